@@ -1,0 +1,1 @@
+"""Measurements on real data. Run each from the checkout: ``python -m benchmarks.NAME DATA``."""

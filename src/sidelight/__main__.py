@@ -1,0 +1,3 @@
+from sidelight.cli.app import main
+
+main()

@@ -1,0 +1,51 @@
+"""Arguments and options that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Sources = Annotated[
+    list[str],
+    Argument(metavar="SOURCE...", help="Folders, videos, or tables with a 'path' column."),
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="KEY", help="Side information that makes the groups. Several keys cross."),
+]
+Unit = Annotated[
+    str | None,
+    Option(metavar="KEY", help="Images that share this key count once, such as a patient's."),
+]
+Cues = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES",
+        help="'classic' (nothing is downloaded), 'deep', or cue names with commas between."
+        " The default is both kinds.",
+    ),
+]
+Detail = Annotated[
+    str, Option(metavar="LEVEL", help="'normal', or 'fine' for large images with tiny marks.")
+]
+Backbone = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Hugging Face name or folder of the model behind the deep cue."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    Option(
+        metavar="X0,Y0,X1,Y1",
+        help="Area to ignore, in fractions of the frame: 0,0.9,1,1 is a bar along the bottom.",
+    ),
+]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(help="Threads to use. The default is one a core.")]
+Device = Annotated[str, Option(help="'cpu', or 'cuda' with the torch extra.")]
+Cache = Annotated[
+    str | None,
+    Option(metavar="DIR", help="Feature cache: a folder or fsspec URL. Also SIDELIGHT_CACHE."),
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]

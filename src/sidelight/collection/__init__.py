@@ -1,0 +1,1 @@
+"""Files, tables and videos to items with side information."""

@@ -1,0 +1,138 @@
+"""What a comparison of groups found, as plain data for `store` and `report`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+MATCH_SCHEMA = pl.Schema(
+    {
+        "pattern": pl.String,
+        "path": pl.String,
+        "time": pl.Float64,
+        "group": pl.String,
+        "score": pl.Float64,
+        "x0": pl.Int64,
+        "y0": pl.Int64,
+        "x1": pl.Int64,
+        "y1": pl.Int64,
+        "width": pl.Int64,
+        "height": pl.Int64,
+    }
+)
+"""A row for each image in which a pattern occurs. Sizes are those of the upright, full image."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """The images that share one value of the side information."""
+
+    name: str
+    images: int
+    units: int
+    skipped: int = 0
+    conversions: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A kind of region, and how often each group's images have it.
+
+    Attributes
+    ----------
+    group : the group that a unique pattern belongs to; None for a common one.
+    cue, carrier : the cue that finds it, and what that cue sees, such as "colour" or "content".
+    scope : whether it is a part of the image or a property of all of it.
+    significant, p_value : the test, corrected for the whole search. Without one, p_value is None.
+    prevalence, intervals : share of each group's units that has it, with 95% intervals.
+    effect : prevalence in its group less that in the others, like compared with like.
+    shared_with : other groups in which it is frequent too, though not all groups have it.
+    position : where in the frame it always sits, such as "bottom right"; None if it varies.
+    description : a measured fact about it, such as "less sharp than other images".
+    name : a model's suggestion.
+    trend : for ordered groups, "persistent", "new", "fading" or "seasonal".
+    before : in the result of `match`, the prevalence in each group of the original comparison.
+    """
+
+    id: str
+    kind: Literal["unique", "common"]
+    group: str | None
+    cue: str
+    carrier: str
+    scope: Literal["region", "image"]
+    significant: bool
+    p_value: float | None
+    prevalence: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    effect: float = 0.0
+    shared_with: tuple[str, ...] = ()
+    position: str | None = None
+    description: str | None = None
+    name: str | None = None
+    trend: str | None = None
+    before: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A region shown for a pattern: a member, or a look-alike from another group that is not one.
+
+    Attributes
+    ----------
+    box : x0, y0, x1, y1 as fractions of the image's width and height.
+    crop, whole : the region in its surroundings, and the whole image, as encoded thumbnails.
+    window : the part of the image that `crop` shows, in the units of `box`.
+    outline : SVG path of the region's mask, in thousandths of the image's width and height.
+    """
+
+    pattern: str
+    role: Literal["member", "lookalike"]
+    path: str
+    time: float | None
+    group: str
+    score: float
+    box: tuple[float, float, float, float]
+    window: tuple[float, float, float, float]
+    outline: str
+    crop: bytes
+    whole: bytes
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The outcome of `diff` or `match`.
+
+    Attributes
+    ----------
+    verdict : "different", "no difference", "untested" when the groups are too small to test, or
+        "matched" for the result of `match`.
+    patterns : best first. Unique ones have passed the test, unless the verdict is "untested".
+    matches : see `MATCH_SCHEMA`; a pattern's rows run from typical to borderline.
+    examples : a pattern's members run from typical to borderline, one for each unit.
+    detectors : the arrays that find the patterns in new images.
+    ordered : whether the groups are in a meaningful order, such as that of time.
+    unit : what counted as one observation, in words.
+    unknown : images left out because their side information is missing.
+    skipped : "path" and "reason" of each file that could not be used.
+    copies : how many images are copies or near-copies of an earlier one.
+    leaks : sets of copies that span groups, each copy as "path" and "group".
+    notes : sentences about the data that a reader should know.
+    settings : what was asked for, as JSON values.
+    """
+
+    command: Literal["diff", "match"]
+    verdict: Literal["different", "no difference", "untested", "matched"]
+    groups: tuple[Group, ...]
+    patterns: tuple[Pattern, ...]
+    matches: pl.DataFrame
+    examples: tuple[Example, ...]
+    detectors: dict[str, np.ndarray]
+    ordered: bool = False
+    unit: str = "image"
+    unknown: int = 0
+    skipped: tuple[dict[str, str], ...] = ()
+    copies: int = 0
+    leaks: tuple[tuple[dict[str, str], ...], ...] = ()
+    notes: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,9 @@
+"""The errors that a user can put right."""
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause and what to do; the CLI exits with 2."""
+
+
+class UnreadableError(InputError):
+    """One file cannot be used. It is skipped and listed with this message, and the run goes on."""

@@ -1,0 +1,1 @@
+"""Arrays to patterns, vocabularies and tests. No files and no pixels."""

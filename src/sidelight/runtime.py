@@ -1,0 +1,57 @@
+"""How a run is carried out, as opposed to what it computes."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from sidelight.errors import InputError
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the steps done and the steps in all."""
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Report no progress."""
+
+
+class RuntimeOptions(TypedDict, total=False):
+    """The keyword arguments that every public function passes on to `Runtime`."""
+
+    jobs: int | None
+    device: str
+    cache: str | os.PathLike[str] | None
+    cluster: Any
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where the work runs and is cached.
+
+    Parameters
+    ----------
+    jobs : threads to use; None or -1 for one a core.
+    device : "cpu", or a PyTorch device such as "cuda".
+    cache : folder or fsspec URL; None for ``SIDELIGHT_CACHE``, or else the user's cache folder.
+    cluster : address of a Dask scheduler, or a ``distributed.Client``.
+    progress : receives the progress of each stage.
+    """
+
+    jobs: int | None = None
+    device: str = "cpu"
+    cache: str | os.PathLike[str] | None = None
+    cluster: Any = None
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise InputError(f"jobs must be 1 or more, or -1 for every core; got {self.jobs}")
+
+    @property
+    def threads(self) -> int:
+        if self.jobs is not None and self.jobs > 0:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""The feature cache, and saved results and models. Nothing stored is a pickle."""
