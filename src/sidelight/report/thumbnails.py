@@ -1,0 +1,27 @@
+"""Small pictures to put inside a page."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+
+def encode_thumbnail(pixels: np.ndarray, size: int = 192, quality: int = 70) -> bytes:
+    """Shrink (h, w, 3) uint8 pixels to a longer side of at most `size`, and encode them as WebP."""
+    image = Image.fromarray(pixels)
+    image.thumbnail((size, size), Image.Resampling.BICUBIC)
+    file = io.BytesIO()
+    # Method 2 takes half the time of the default, for files 3% larger.
+    image.save(file, "WEBP", quality=quality, method=2)
+    return file.getvalue()
+
+
+def open_thumbnail(thumbnail: bytes) -> Image.Image:
+    """Read a thumbnail's size; its pixels are decoded on first use."""
+    return Image.open(io.BytesIO(thumbnail), formats=["WEBP"])
+
+
+def data_url(thumbnail: bytes) -> str:
+    """A thumbnail as the ``src`` of an ``img``."""
+    return "data:image/webp;base64," + base64.b64encode(thumbnail).decode()

@@ -1,0 +1,145 @@
+"""A comparison in plain words, for the page, the figures and the terminal alike.
+
+Everything here returns plain text, which the caller escapes for its own medium.
+"""
+
+from collections.abc import Sequence
+
+from sidelight.comparison import Comparison, Pattern
+
+_SUBJECTS = {
+    ("region", "content"): "A recurring object or surface",
+    ("region", "colour"): "A region of distinctive colour",
+    ("region", "texture"): "A region of distinctive texture",
+    ("region", "edges"): "A region of distinctive lines",
+    ("image", "content"): "A kind of scene",
+    ("image", "colour"): "A distinctive overall colour",
+}
+
+
+def verdict(comparison: Comparison) -> str:
+    """What the comparison comes to, in a few sentences."""
+    return f"{headline(comparison)}. {explanation(comparison)}"
+
+
+def headline(comparison: Comparison) -> str:
+    if comparison.verdict == "matched":
+        found = sum(any(pattern.prevalence.values()) for pattern in comparison.patterns)
+        return f"Found {found:,} of {counted(len(comparison.patterns), 'saved pattern')}"
+    return {
+        "different": "The groups differ",
+        "no difference": "No difference found",
+        "untested": "The groups are too small to test",
+    }[comparison.verdict]
+
+
+def explanation(comparison: Comparison) -> str:
+    if comparison.verdict == "different":
+        count = sum(pattern.significant for pattern in comparison.patterns)
+        return (
+            f"{counted(count, 'pattern')} {'is' if count == 1 else 'are'} more frequent in one"
+            " group than chance explains, allowing for everything that was searched."
+        )
+    if comparison.verdict == "no difference":
+        return (
+            "No pattern is more frequent in one group than chance explains."
+            " A rarer or fainter difference could still show with more images."
+        )
+    if comparison.verdict == "untested":
+        return (
+            "Nothing here is a finding: the patterns only describe these images,"
+            " and chance alone could have produced them."
+        )
+    images = sum(group.images for group in comparison.groups)
+    return (
+        f"The patterns of an earlier comparison were looked for in {counted(images, 'image')}."
+        " Nothing was tested again."
+    )
+
+
+def sentence(comparison: Comparison, pattern: Pattern) -> str:
+    """What a pattern is and how often it occurs."""
+    marks = " (a model's suggestion)" if pattern.name else ""
+    place = f", always at the {pattern.position}" if pattern.position else ""
+    caveat = " Descriptive only." if is_descriptive(pattern) else ""
+    return f"{title(pattern)}{marks}{place}: {frequency(comparison, pattern)}.{caveat}"
+
+
+def is_descriptive(pattern: Pattern) -> bool:
+    """Whether a pattern belongs to a group without having passed a test."""
+    return pattern.kind == "unique" and not pattern.significant
+
+
+def title(pattern: Pattern) -> str:
+    """What a pattern is, as far as that is known: its name, a measured fact, or its carrier."""
+    if pattern.name:
+        return f"“{pattern.name}”"
+    if pattern.description:
+        return capitalised(pattern.description)
+    fallback = "A region of distinctive" if pattern.scope == "region" else "Distinctive"
+    return _SUBJECTS.get((pattern.scope, pattern.carrier), f"{fallback} {pattern.carrier}")
+
+
+def frequency(comparison: Comparison, pattern: Pattern) -> str:
+    """For example, "in 41% of “winter” images, against 2% of “summer”"."""
+    shares = pattern.prevalence
+    noun = f" {comparison.unit}s" if comparison.unit in ("image", "video", "shot") else ""
+
+    def share(group: str, shares: dict[str, float] = shares) -> str:
+        return f"{percent(shares[group])} of “{group}”"
+
+    def spread(shares: dict[str, float], noun: str) -> str:
+        first, *rest = shares
+        if len(rest) < 2:
+            return listed([share(first, shares) + noun, *(share(name, shares) for name in rest)])
+        low, high = percent(min(shares.values())), percent(max(shares.values()))
+        return f"{low if low == high else f'{low} to {high}'} of every group"
+
+    if pattern.before:
+        return f"in {spread(shares, noun)}; before, in {spread(pattern.before, '')}"
+    if pattern.group is None or pattern.group not in shares:
+        return f"in {spread(shares, noun)}"
+
+    text = f"in {share(pattern.group)}{noun}"
+    shared = pattern.shared_with
+    if len(shared) > 2:
+        text += f" and frequent in {len(shared)} more groups"
+    elif shared:
+        text = listed([text, *map(share, shared)])
+    others = [name for name in shares if name != pattern.group and name not in shared]
+    if len(others) > 1:
+        most = max(shares[name] for name in others)
+        return f"{text}, against {f'at most {percent(most)}' if most else 'none'} elsewhere"
+    return f"{text}, against {share(others[0])}" if others else text
+
+
+def p_value(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, or finer near the ends: only none reads 0%, and only all 100%."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def timestamp(seconds: float) -> str:
+    """A time in a video as a player shows it: 1:02.5, or 1:00:02.5."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"

@@ -1,0 +1,121 @@
+"""Tables and matches in the formats of other tools: CSV and COCO."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterable, Sequence
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sidelight import __version__
+
+MaskOf = Callable[[int], np.ndarray | None]
+"""Gives the (h, w) bool mask of a row of the matches. It spans the image, at any resolution."""
+
+_FORMULA = r"^(\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
+_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+
+
+def csv_bytes(table: pl.DataFrame, separator: str = ",") -> bytes:
+    """A table as UTF-8 CSV in which no cell or heading is a formula to a spreadsheet.
+
+    Text that a spreadsheet would run gets a leading apostrophe. Text is always quoted, so that
+    a semicolon cannot start a new cell where that is the local separator. A file with letters
+    beyond ASCII starts with a byte order mark, without which Excel garbles them.
+    """
+    text = [
+        name for name, kind in table.schema.items() if kind in (pl.String, pl.Categorical, pl.Enum)
+    ]
+    table = table.with_columns(_defused(table.get_column(name).cast(pl.String)) for name in text)
+    table.columns = _defused(pl.Series(table.columns, dtype=pl.String)).to_list()
+    content = table.write_csv(separator=separator, quote_style="non_numeric").encode()
+    return content if content.isascii() else codecs.BOM_UTF8 + content
+
+
+def _defused(text: pl.Series) -> pl.Series:
+    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(risky, text).alias(text.name)
+
+
+def coco_bytes(
+    matches: pl.DataFrame, patterns: Sequence[str], mask_of: MaskOf | None = None
+) -> bytes:
+    """Matches as a COCO instances file with a category for each of `patterns`.
+
+    File names are relative to ``info.root``. A row without a mask is outlined by its box.
+    """
+    root = common_folder(matches["path"].unique())
+    categories = {pattern: number for number, pattern in enumerate(patterns, 1)}
+    images: dict[tuple[str, float | None], dict[str, Any]] = {}
+    annotations = []
+    for index, row in enumerate(matches.iter_rows(named=True)):
+        key = row["path"], row["time"]
+        if key not in images:
+            images[key] = _coco_image(len(images) + 1, row, root)
+        annotation = {
+            "id": index + 1,
+            "image_id": images[key]["id"],
+            "category_id": categories[row["pattern"]],
+            "score": row["score"],
+            "iscrowd": 0,
+            **_coco_shape(row, mask_of(index) if mask_of else None),
+        }
+        # As lists of integers, the masks would take ten times the memory of their text.
+        annotations.append(json.dumps(annotation, separators=(",", ":")))
+    head = {
+        "info": {"description": f"Matches found by Sidelight {__version__}", "root": root},
+        "licenses": [],
+        "categories": [
+            {"id": number, "name": name, "supercategory": ""} for name, number in categories.items()
+        ],
+        "images": list(images.values()),
+    }
+    return f'{json.dumps(head)[:-1]}, "annotations": [{",".join(annotations)}]}}\n'.encode()
+
+
+def common_folder(paths: Iterable[str]) -> str:
+    """The folder or URL, with its last separator, that holds all the paths; "" if there is none."""
+    prefix = commonprefix(list(paths))
+    return prefix[: max(prefix.rfind("/"), prefix.rfind("\\")) + 1]
+
+
+def _coco_image(number: int, row: dict[str, Any], root: str) -> dict[str, Any]:
+    name = row["path"].removeprefix(root)
+    return {
+        "id": number,
+        "file_name": name if row["time"] is None else f"{name}#t={row['time']:.3f}",
+        "width": row["width"],
+        "height": row["height"],
+        **{key: row[key] for key in ("path", "time", "group") if row[key] is not None},
+    }
+
+
+def _coco_shape(row: dict[str, Any], mask: np.ndarray | None) -> dict[str, Any]:
+    x0, y0, x1, y1 = row["x0"], row["y0"], row["x1"], row["y1"]
+    box = [x0, y0, x1 - x0, y1 - y0]
+    if mask is not None:
+        counts = run_lengths(mask, row["height"], row["width"])
+        if area := int(counts[1::2].sum()):
+            encoded = {"size": [row["height"], row["width"]], "counts": counts.tolist()}
+            return {"bbox": box, "area": area, "segmentation": encoded}
+    corners = [x0, y0, x1, y0, x1, y1, x0, y1]
+    return {"bbox": box, "area": box[2] * box[3], "segmentation": [corners]}
+
+
+def run_lengths(mask: np.ndarray, height: int, width: int) -> np.ndarray:
+    """COCO's run lengths (down the columns, background first) of `mask` at another size.
+
+    Each pixel takes the value of the cell under its centre. The full-size mask is never made.
+    """
+    rows, columns = (
+        (2 * np.arange(size) + 1) * cells // (2 * size)
+        for size, cells in zip((height, width), mask.shape, strict=True)
+    )
+    changes = np.diff(mask.astype(bool), axis=0, prepend=False, append=False)
+    x, cell = np.nonzero(changes.T[columns])
+    places, repeats = np.unique(x * height + np.searchsorted(rows, cell), return_counts=True)
+    # Two changes at one place cancel, as when a run goes on into the next column.
+    places = places[(repeats % 2 == 1) & (places < height * width)]
+    return np.diff(places, prepend=0, append=height * width)

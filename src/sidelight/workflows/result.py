@@ -1,0 +1,176 @@
+"""What `diff` and `match` return."""
+
+import html
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from sidelight.comparison import Comparison, Group, Pattern
+from sidelight.errors import InputError
+from sidelight.report import wording
+from sidelight.report.page import render_report
+from sidelight.store import atomic, exports, results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_REPORT, _CSV, _COCO = "report.html", "matches.csv", "matches.coco.json"
+_FIGURE_PATTERNS = 6
+
+Choice = str | Pattern | Sequence[str | Pattern] | None
+"""Patterns or their ids; None for the first six."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The patterns that a comparison found. It shows itself in a notebook, saves and exports.
+
+    Attributes
+    ----------
+    comparison : all of the data, as plain dataclasses.
+    mask_of : gives the mask of a row of `matches`, for COCO. A loaded result has only boxes.
+    """
+
+    comparison: Comparison
+    mask_of: exports.MaskOf | None = field(default=None)
+
+    @property
+    def verdict(self) -> str:
+        """One of "different", "no difference", "untested" and, after `match`, "matched"."""
+        return self.comparison.verdict
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        return self.comparison.groups
+
+    @property
+    def patterns(self) -> tuple[Pattern, ...]:
+        """The unique and the common patterns, best first."""
+        return self.comparison.patterns
+
+    @property
+    def findings(self) -> tuple[Pattern, ...]:
+        """The patterns that passed the test against chance."""
+        return tuple(pattern for pattern in self.patterns if pattern.significant)
+
+    @property
+    def matches(self) -> pl.DataFrame:
+        """A row for each image in which a pattern occurs, with its box in pixels."""
+        return self.comparison.matches
+
+    def pattern(self, id: str) -> Pattern:
+        """The pattern with this id."""
+        for pattern in self.patterns:
+            if pattern.id == id:
+                return pattern
+        known = ", ".join(pattern.id for pattern in self.patterns[:10]) or "none"
+        raise InputError(f"There is no pattern {id!r}. The first ones are: {known}.")
+
+    def summary(self) -> dict[str, Any]:
+        """What ``summary.json`` holds."""
+        return results.summarise(self.comparison)
+
+    def pattern_table(self) -> pl.DataFrame:
+        """A row for each pattern."""
+        words = "id kind group name description cue carrier scope position trend".split()  # noqa: SIM905
+        schema: dict[str, Any] = dict.fromkeys(words, pl.String)
+        schema |= {"significant": pl.Boolean, "p_value": pl.Float64, "effect": pl.Float64}
+        columns = {name: [getattr(pattern, name) for pattern in self.patterns] for name in schema}
+        return pl.DataFrame(columns, schema)
+
+    def prevalence_table(self) -> pl.DataFrame:
+        """A row for each pattern and group: prevalence, its 95% interval, and its earlier value."""
+        rows = [
+            (p.id, group, share, *p.intervals[group], (p.before or {}).get(group))
+            for p in self.patterns
+            for group, share in p.prevalence.items()
+        ]
+        schema: dict[str, Any] = {"pattern": pl.String, "group": pl.String}
+        schema |= dict.fromkeys(("prevalence", "low", "high", "before"), pl.Float64)
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def save(
+        self, folder: str | os.PathLike[str], *, csv: bool = False, coco: bool = False
+    ) -> Path:
+        """Write the result's folder, with the matches as CSV or COCO too if asked for.
+
+        Only an earlier result is replaced, and files added to it are kept. Returns the path of
+        ``report.html``.
+        """
+        extra = {_REPORT: render_report(self.comparison).encode()}
+        if csv:
+            extra[_CSV] = exports.csv_bytes(self.matches)
+        if coco:
+            extra[_COCO] = self._coco()
+        results.write_result(self.comparison, folder, extra)
+        return Path(folder, _REPORT)
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the matches as CSV whose cells stay text in a spreadsheet."""
+        atomic.write_file(Path(path), exports.csv_bytes(self.matches))
+
+    def write_coco(self, path: str | os.PathLike[str]) -> None:
+        """Write the matches as COCO JSON, with a category for each pattern."""
+        atomic.write_file(Path(path), self._coco())
+
+    def plot_patterns(self, patterns: Choice = None, columns: int = 6) -> "Figure":
+        """A row of typical members for each pattern."""
+        from sidelight.report import figures
+
+        return figures.pattern_rows(self.comparison, self._chosen(patterns), columns)
+
+    def plot_prevalence(self, patterns: Choice = None) -> "Figure":
+        """Each pattern's prevalence in each group, with 95% intervals."""
+        from sidelight.report import figures
+
+        return figures.prevalence(self.comparison, self._chosen(patterns))
+
+    def plot_timelines(self, patterns: Choice = None) -> "Figure":
+        """Each pattern's prevalence along the groups, in their order, with a 95% band."""
+        from sidelight.report import figures
+
+        return figures.timelines(self.comparison, self._chosen(patterns))
+
+    def __repr__(self) -> str:
+        unique = [pattern for pattern in self.patterns if pattern.kind == "unique"]
+        lines = [f"  {p.id}  {wording.sentence(self.comparison, p)}" for p in unique[:5]]
+        if len(unique) > 5:
+            lines.append(f"  and {len(unique) - 5} more")
+        return "\n".join([wording.verdict(self.comparison), *lines])
+
+    def _repr_html_(self) -> str:
+        """The report, in a frame that keeps its styles and script from the notebook's."""
+        return (
+            '<iframe title="Sidelight report" sandbox="allow-scripts allow-downloads"'
+            ' style="width:100%;height:760px;border:0"'
+            f' srcdoc="{html.escape(render_report(self.comparison))}"></iframe>'
+        )
+
+    def _coco(self) -> bytes:
+        ids = [pattern.id for pattern in self.patterns]
+        return exports.coco_bytes(self.matches, ids, self.mask_of)
+
+    def _chosen(self, patterns: Choice) -> Sequence[Pattern]:
+        if patterns is None:
+            patterns = self.patterns[:_FIGURE_PATTERNS]
+        elif isinstance(patterns, str | Pattern):
+            patterns = [patterns]
+        if not patterns:
+            raise InputError("There are no patterns to plot.")
+        return [self.pattern(one) if isinstance(one, str) else one for one in patterns]
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Open the folder that `diff`, `match` or `Result.save` wrote. It needs none of the images."""
+    return Result(results.read_result(folder))
+
+
+def check_destination(
+    folder: str | os.PathLike[str], *, csv: bool = False, coco: bool = False
+) -> None:
+    """Refuse, before the work starts, a folder that `Result.save` would refuse."""
+    results.check_destination(folder, [_REPORT, *[_CSV] * csv, *[_COCO] * coco])
