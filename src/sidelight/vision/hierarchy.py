@@ -1,0 +1,121 @@
+"""Ward's clustering of neighbouring superpixels into a tree of ever larger regions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A binary tree, or several if the image is cut in pieces. Children precede their parents.
+
+    Attributes
+    ----------
+    parents : (m,) index of each node's parent; -1 for a root. The first nodes are the leaves.
+    sizes : (m,) pixels in each node.
+    means : (m, d) its mean features.
+    costs : (m,) what merging it with its sibling added to the squared error; 0 for a root.
+    """
+
+    parents: np.ndarray
+    sizes: np.ndarray
+    means: np.ndarray
+    costs: np.ndarray
+
+
+def neighbours(labels: np.ndarray, count: int) -> np.ndarray:
+    """The pairs (e, 2) of labels below `count` that touch, each pair once, lower label first."""
+    codes = np.empty(2 * labels.size, np.int64)
+    found = _touching(labels, count, np.full(count, -1), codes)
+    codes = np.sort(codes[:found])
+    return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count), axis=1)
+
+
+def ward_tree(features: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> Tree:
+    """Merge touching nodes, by the cost n_a n_b / (n_a + n_b) · (|f_a − f_b|² + 1).
+
+    Each round merges every pair of nodes that are each other's cheapest neighbour, which needs no
+    priority queue. The added 1 makes flat areas merge evenly, small parts first.
+
+    Parameters
+    ----------
+    features : (n, d) mean features of the leaves.
+    sizes : (n,) their pixel counts.
+    pairs : (e, 2) the leaves that touch.
+    """
+    leaves = len(features)
+    means = np.zeros((2 * leaves, features.shape[1]), np.float32)
+    weights, costs = np.zeros((2, 2 * leaves), np.float32)
+    means[:leaves], weights[:leaves] = features, sizes
+    parents, cheapest = np.full((2, 2 * leaves), -1)
+    pair_costs = np.full(len(pairs), -1, np.float32)
+    nodes = _merge(means, weights, pairs.copy(), pair_costs, cheapest, parents, costs)
+    return Tree(parents[:nodes], weights[:nodes], means[:nodes], costs[:nodes])
+
+
+@njit(cache=True, nogil=True)
+def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndarray) -> int:
+    """List touching labels as low · count + high, leaving out most repeats."""
+    height, width = labels.shape
+    found = 0
+    for y in range(height):
+        for x in range(width):
+            here = labels[y, x]
+            for other in (labels[y, min(x + 1, width - 1)], labels[min(y + 1, height - 1), x]):
+                if other != here:
+                    low, high = min(here, other), max(here, other)
+                    if high < count and latest[low] != high:
+                        latest[low] = high
+                        codes[found] = low * count + high
+                        found += 1
+    return found
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _merge(
+    means: np.ndarray,
+    sizes: np.ndarray,
+    pairs: np.ndarray,
+    pair_costs: np.ndarray,
+    cheapest: np.ndarray,
+    parents: np.ndarray,
+    costs: np.ndarray,
+) -> int:
+    """Fill in the tree and return its number of nodes. A negative pair cost is out of date."""
+    nodes, live = len(means) // 2, len(pairs)
+    while live:
+        for e in range(live):
+            a, b = pairs[e, 0], pairs[e, 1]
+            if pair_costs[e] < 0:
+                distance = np.float32(1)
+                for c in range(means.shape[1]):
+                    difference = means[a, c] - means[b, c]
+                    distance += difference * difference
+                pair_costs[e] = distance * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+            for node in (a, b):
+                if cheapest[node] < 0 or pair_costs[e] < pair_costs[cheapest[node]]:
+                    cheapest[node] = e
+        for e in range(live):
+            a, b = pairs[e, 0], pairs[e, 1]
+            if cheapest[a] == e and cheapest[b] == e:
+                sizes[nodes] = sizes[a] + sizes[b]
+                share = sizes[b] / sizes[nodes]
+                for c in range(means.shape[1]):
+                    means[nodes, c] = means[a, c] + share * (means[b, c] - means[a, c])
+                parents[a] = parents[b] = nodes
+                costs[a] = costs[b] = pair_costs[e]
+                nodes += 1
+        kept = 0
+        for e in range(live):
+            a, b, cost = pairs[e, 0], pairs[e, 1], pair_costs[e]
+            cheapest[a] = cheapest[b] = -1
+            if parents[a] >= 0:
+                a, cost = parents[a], np.float32(-1)
+            if parents[b] >= 0:
+                b, cost = parents[b], np.float32(-1)
+            if a != b:
+                pairs[kept, 0], pairs[kept, 1], pair_costs[kept] = a, b, cost
+                kept += 1
+        live = kept
+    return nodes
