@@ -1,0 +1,118 @@
+"""A model's files: in a folder, or downloaded once from its publisher on Hugging Face."""
+
+import hashlib
+import io
+import json
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sidelight.errors import InputError
+from sidelight.runtime import Progress, silent
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+WEIGHTS = "model.safetensors"
+
+# With a pinned commit, the cache key is known without the network or the weights.
+_PINNED = {DEFAULT_BACKBONE: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_WITHOUT_BACKBONE = "pass a model's folder to --backbone, or use --cues classic, which needs none"
+
+
+class ModelFiles:
+    """The files of one model. The network is used only for a file that is not here yet.
+
+    Parameters
+    ----------
+    name : a folder, or a Hugging Face name such as "facebook/dinov2-small".
+    progress : receives the megabytes downloaded.
+    advice : ends the message when a file cannot be had.
+    """
+
+    def __init__(self, name: str, progress: Progress = silent, advice: str = _WITHOUT_BACKBONE):
+        self.name = name
+        self.progress = progress
+        self.advice = advice
+        folder = Path(name).expanduser()
+        self.folder = folder.resolve() if folder.is_dir() else None
+        if self.folder is None and not _HUB_NAME.fullmatch(name):
+            raise InputError(
+                f"the model {name!r} is neither a folder nor a Hugging Face name such as"
+                f" {DEFAULT_BACKBONE!r}"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "progress": silent}
+
+    @cached_property
+    def revision(self) -> str:
+        """Identifies the weights: the publisher's commit, or a digest of the folder's files."""
+        if self.folder is None:
+            return _PINNED.get(self.name) or self._download("config.json", None).parent.name
+        digest = hashlib.sha256()
+        for path in sorted([*self.folder.glob("*.json"), *self.folder.glob("*.safetensors")]):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:40]
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        path = self.path("config.json")
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} is not a model's configuration: {error}") from error
+
+    def path(self, filename: str) -> Path:
+        if self.folder is None:
+            return self._download(filename, self.revision)
+        if not (self.folder / filename).is_file():
+            raise InputError(f"the model folder {self.folder} has no {filename}")
+        return self.folder / filename
+
+    def tensors(self, *prefixes: str) -> dict[str, np.ndarray]:
+        """As float32, the weights whose names start with any of `prefixes`; by default all."""
+        from safetensors import SafetensorError, safe_open
+
+        path = self.path(WEIGHTS)
+        try:
+            with safe_open(path, framework="numpy") as file:
+                names = [name for name in file.keys() if name.startswith(prefixes or "")]  # noqa: SIM118
+                return {name: np.asarray(file.get_tensor(name), np.float32) for name in names}
+        except (SafetensorError, TypeError) as error:
+            raise InputError(f"{path} cannot be read ({error}); fetch it again") from error
+
+    def _download(self, filename: str, revision: str | None) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        try:
+            found = try_to_load_from_cache(self.name, filename, revision=revision)
+            if isinstance(found, str):
+                return Path(found)
+            bar = _bar_class(f"Downloading {self.name} (MB)", self.progress)
+            return Path(hf_hub_download(self.name, filename, revision=revision, tqdm_class=bar))
+        except Exception as error:  # the client's errors share no base class
+            cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+            raise InputError(
+                f"could not download {filename} of {self.name} from Hugging Face ({cause})."
+                f" Check the name and the connection, {self.advice}."
+            ) from error
+
+
+def _bar_class(stage: str, progress: Progress) -> type:
+    """A tqdm class, which is what the download client takes, that reports instead of printing."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            if self.total and self.total >= 1e6:
+                progress(stage, int(self.n // 1e6), int(self.total // 1e6))
+
+    return Bar
