@@ -1,0 +1,242 @@
+"""A one-against-the-rest SVM that chooses its own penalty and scales to large collections."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy.optimize import minimize
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from sidelight.learn.folds import balanced_sample, stratified_folds
+from sidelight.learn.kernels import chi2_distances
+from sidelight.learn.metrics import mean_reciprocal_rank
+
+_PENALTIES = (1.0, 10.0, 100.0)
+_FOLDS = 4
+_BATCH = 1024
+_TOLERANCE = 0.01
+_MAX_EPOCHS = 200
+
+
+class KernelSVM(ClassifierMixin, BaseEstimator):
+    """One squared-hinge SVM for each class, all sharing one kernel matrix.
+
+    Each minimises ½‖f‖² + C Σ max(0, 1 − y f(x))². The bias is part of f: the kernel has 1 added.
+
+    Parameters
+    ----------
+    kernel : "chi2" (for histograms) or "rbf", exp(−distance / mean distance); or "linear", the
+        product of centred vectors over their mean squared length.
+    C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation.
+    max_exact : with more samples than this, f is built on half as many landmarks (the Nyström
+        method), so that time and memory grow in proportion to the samples.
+    random_state : seeds the folds and the landmarks.
+
+    Attributes
+    ----------
+    classes_ : (classes,) labels.
+    C_ : the penalty used.
+    validation_, validation_scores_ : with C="auto", the indices (m,) of the cross-validated
+        samples and the scores (m, classes) that they got while held out.
+    """
+
+    def __init__(
+        self,
+        kernel: str = "chi2",
+        *,
+        C: float | str = "auto",
+        max_exact: int = 6000,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.max_exact = max_exact
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> "KernelSVM":
+        if self.kernel not in ("chi2", "rbf", "linear"):
+            raise ValueError(f"kernel must be 'chi2', 'rbf' or 'linear'; got {self.kernel!r}")
+        if self.C != "auto":
+            check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.max_exact, "max_exact", Integral, min_val=2)
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("KernelSVM needs two classes or more; got 1 class")
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        exact = len(X) <= self.max_exact
+        chosen = balanced_sample(labels, len(X) if exact else self.max_exact // 2, rng)
+        signs = np.where(labels == np.arange(len(self.classes_))[:, None], np.int8(1), np.int8(-1))
+
+        self.basis_, self.mean_ = X[chosen], X.mean(axis=0)
+        gram = self._measure(self.basis_, symmetric=True)
+        self.scale_ = float((gram.diagonal() if self.kernel == "linear" else gram).mean()) or 1.0
+        gram = self._as_kernel(gram)
+        if self.C == "auto":
+            self.validation_ = chosen
+            self.C_, self.validation_scores_ = _cross_validate(gram, signs[:, chosen], rng)
+        else:
+            self.C_ = float(self.C)
+
+        if exact:
+            weights = _solve_dual(gram, signs, self.C_, np.zeros(signs.shape, dtype=np.float32)).T
+        else:
+            weights = self._solve_on_landmarks(X, gram, signs.T)
+        if self.kernel == "linear":  # The expansion collapses to one vector a class.
+            self.basis_ = weights.T @ (self.basis_ - self.mean_) + self.mean_
+            self.weights_ = np.eye(len(self.classes_), dtype=np.float32)
+            self.intercept_ = weights.sum(axis=0) - 1
+        else:
+            support = weights.any(axis=1)
+            self.basis_, self.weights_ = self.basis_[support], weights[support]
+            self.intercept_ = np.zeros(len(self.classes_), dtype=np.float32)
+        return self
+
+    def class_scores(self, X: Any) -> np.ndarray:
+        """(n, classes) margins: near 1 for a typical member and near −1 for the rest."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float32, reset=False)
+        weights = self.weights_.astype(np.float64)
+        batches = (self._as_kernel(self._measure(X[rows])) for rows in gen_batches(len(X), _BATCH))
+        return np.concatenate([batch @ weights for batch in batches]) + self.intercept_
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """As `class_scores`, but (n,) for two classes, as scikit-learn expects."""
+        scores = self.class_scores(X)
+        return scores if scores.shape[1] > 2 else (scores[:, 1] - scores[:, 0]) / 2
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.class_scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The fitted state. Classes are saved as their indices."""
+        state = {name: np.asarray(getattr(self, f"{name}_")) for name in _STATE}
+        return state | {"kernel": np.array(self.kernel)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "KernelSVM":
+        svm = cls(str(arrays["kernel"]))
+        for name in _STATE:
+            setattr(svm, f"{name}_", arrays[name][()])
+        svm.classes_, svm.n_features_in_ = np.arange(len(svm.intercept_)), len(svm.mean_)
+        return svm
+
+    def _measure(self, X: np.ndarray, symmetric: bool = False) -> np.ndarray:
+        """Distances from the rows of X to the basis or, for the linear kernel, products."""
+        if self.kernel == "chi2":
+            check_non_negative(X, "KernelSVM with the chi2 kernel")
+            return chi2_distances(X, None if symmetric else self.basis_)
+        if self.kernel == "rbf":
+            return euclidean_distances(X, self.basis_, squared=True)
+        centred = np.subtract(X, self.mean_, dtype=np.float64)
+        return (centred @ (self.basis_ - self.mean_).T).astype(np.float32)
+
+    def _as_kernel(self, measures: np.ndarray) -> np.ndarray:
+        measures /= self.scale_
+        if self.kernel != "linear":
+            np.exp(np.negative(measures, out=measures), out=measures)
+        measures += 1
+        return measures
+
+    def _solve_on_landmarks(self, X: np.ndarray, gram: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(gram.astype(np.float64))
+        kept = values > 1e-7 * values[-1]
+        whitening = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+        features = np.empty((len(X), whitening.shape[1]), dtype=np.float32)
+        for rows in gen_batches(len(X), _BATCH):
+            features[rows] = self._as_kernel(self._measure(X[rows])) @ whitening
+        return whitening @ _solve_primal(features, signs, self.C_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.kernel == "chi2"
+        return tags
+
+
+_STATE = ("basis", "mean", "scale", "weights", "intercept", "C")
+
+
+def _cross_validate(
+    gram: np.ndarray, signs: np.ndarray, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """The best penalty, and the (n, classes) held-out scores that it gives."""
+    labels = signs.argmax(axis=0)
+    fold_of = stratified_folds(labels, _FOLDS, rng)
+    scores = np.zeros((len(_PENALTIES), *signs.T.shape), dtype=np.float32)
+    for fold in np.unique(fold_of):
+        held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+        inner, outer = gram[np.ix_(rest, rest)], gram[np.ix_(held, rest)]
+        weights = np.zeros((len(signs), len(rest)), dtype=np.float32)
+        for i, penalty in enumerate(_PENALTIES):
+            weights = _solve_dual(inner, signs[:, rest], penalty, weights)
+            scores[i, held] = outer @ weights.T
+    merits = [mean_reciprocal_rank(labels, held_out) for held_out in scores]
+    best = max((1, 0, 2), key=merits.__getitem__)  # A tie goes to the middle penalty.
+    return _PENALTIES[best], scores[best]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray) -> np.ndarray:
+    """Dual coordinate descent (Hsieh et al. 2008) for (classes, n) signs, from ``start``.
+
+    Returns the (classes, n) signed weights of the samples.
+    """
+    weights = start.copy()
+    margins = np.dot(weights, gram)
+    ridge = np.float32(0.5 / C)
+    order = np.arange(len(gram))
+    state = 1
+    for label in range(len(signs)):
+        weight, margin, sign = weights[label], margins[label], signs[label]
+        for _ in range(_MAX_EPOCHS):
+            for i in range(len(order)):  # A fixed order converges far more slowly.
+                state = state * 48271 % 2147483647
+                j = state % (i + 1)
+                order[i], order[j] = order[j], order[i]
+            settled = True
+            for i in order:
+                slope = sign[i] - margin[i] - ridge * weight[i]
+                if abs(slope) < _TOLERANCE or (weight[i] == 0 and slope * sign[i] < 0):
+                    continue
+                row = gram[i]
+                step = np.float32(slope / (row[i] + ridge))
+                if (weight[i] + step) * sign[i] < 0:
+                    step = -weight[i]
+                weight[i] += step
+                for k in range(len(row)):
+                    margin[k] += step * row[k]
+                settled = False
+            if settled:
+                break
+    return weights
+
+
+def _solve_primal(features: np.ndarray, signs: np.ndarray, C: float) -> np.ndarray:
+    """L-BFGS on (n, m) features and (n, classes) signs. Returns (m, classes) weights.
+
+    The variables are rescaled by the Hessian that holds when a tenth of the samples lie inside
+    the margin, which cuts the iterations from thousands to dozens.
+    """
+    values, vectors = np.linalg.eigh((features.T @ features).astype(np.float64))
+    rescale = (vectors / np.sqrt(1 + 0.2 * C * np.maximum(values, 0))).astype(np.float32)
+
+    def as_weights(variables: np.ndarray) -> np.ndarray:
+        return rescale @ variables.reshape(len(rescale), -1).astype(np.float32)
+
+    def objective(variables: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = as_weights(variables)
+        slack = np.maximum(1 - signs * (features @ weights), 0)
+        loss = 0.5 * np.sum(weights**2, dtype=float) + C * np.sum(slack**2, dtype=float)
+        gradient = rescale.T @ (weights - 2 * C * (features.T @ (slack * signs)))
+        return loss, gradient.ravel().astype(np.float64)
+
+    start = np.zeros(len(rescale) * signs.shape[1])
+    options = {"maxiter": 100, "ftol": 1e-5, "maxcor": 5}
+    return as_weights(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
