@@ -2,11 +2,11 @@
 
 from sidelight.errors import InputError
 from sidelight.runtime import Progress, silent
-from sidelight.vision.backbone.base import Backbone, patch_grid
+from sidelight.vision.backbone.base import Backbone, Layers, patch_grid
 from sidelight.vision.backbone.dinov2 import Dinov2
 from sidelight.vision.backbone.files import DEFAULT_BACKBONE, ModelFiles
 
-__all__ = ["DEFAULT_BACKBONE", "Backbone", "load_backbone", "patch_grid"]
+__all__ = ["DEFAULT_BACKBONE", "Backbone", "Layers", "load_backbone", "patch_grid"]
 
 
 def load_backbone(

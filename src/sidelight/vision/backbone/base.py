@@ -4,7 +4,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -18,6 +18,22 @@ _loaded: dict[str, Any] = {}
 _loading = threading.RLock()
 
 
+class Layers(NamedTuple):
+    """What one pass through a network gives, all float32.
+
+    Attributes
+    ----------
+    embedding : (d,) for the whole image: the class token, or else the mean of the patches.
+    last : (rows, cols, d) final patch features.
+    middle : the raw (rows, cols, d') states half and three quarters of the way through, which
+        know less of objects and keep more of small marks.
+    """
+
+    embedding: np.ndarray
+    last: np.ndarray
+    middle: tuple[np.ndarray, ...]
+
+
 class Backbone(ABC):
     """A network that sees the whole, uncropped image. Picklable and thread-safe.
 
@@ -29,15 +45,21 @@ class Backbone(ABC):
     key: str
 
     @abstractmethod
-    def embed(self, pixels: np.ndarray, tokens: int = 256) -> tuple[np.ndarray, np.ndarray]:
-        """Features of (h, w, 3) uint8 pixels: (d,) for the image, (rows, cols, d) for its patches.
+    def layers(self, pixels: np.ndarray, tokens: int = 256) -> Layers:
+        """Features of (h, w, 3) uint8 pixels, on a grid of about `tokens` nearly square patches."""
 
-        The grid covers the whole image with about `tokens` nearly square patches.
-        """
+    def embed(self, pixels: np.ndarray, tokens: int = 256) -> tuple[np.ndarray, np.ndarray]:
+        """The (d,) embedding and the (rows, cols, d) final patch features."""
+        return self.layers(pixels, tokens)[:2]
 
     def patches(self, pixels: np.ndarray, tokens: int = 256) -> np.ndarray:
-        """The (rows, cols, d) float32 patch features of `embed`."""
-        return self.embed(pixels, tokens)[1]
+        """The (rows, cols, d) float32 final patch features."""
+        return self.layers(pixels, tokens).last
+
+
+def middle_depths(depth: int) -> tuple[int, int]:
+    """After how many of `depth` blocks the two middle layers are taken."""
+    return max(1, depth // 2), max(1, 3 * depth // 4)
 
 
 def patch_grid(height: int, width: int, tokens: int) -> tuple[int, int]:

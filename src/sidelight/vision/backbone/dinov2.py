@@ -11,7 +11,9 @@ from sidelight.vision.backbone.base import (
     IMAGENET_MEAN,
     IMAGENET_STD,
     Backbone,
+    Layers,
     load_once,
+    middle_depths,
     patch_grid,
     resize,
 )
@@ -34,7 +36,7 @@ class Dinov2(Backbone):
     def __init__(self, files: ModelFiles, *, int8: bool = True) -> None:
         self.files = files
         self.int8 = int8
-        self.key = f"dinov2-1 {files.revision} {'int8' if int8 else 'float32'}"
+        self.key = f"dinov2-2 {files.revision} {'int8' if int8 else 'float32'}"
 
     @staticmethod
     def supports(files: ModelFiles) -> bool:
@@ -49,11 +51,12 @@ class Dinov2(Backbone):
             and not config.get("use_swiglu_ffn")
         )
 
-    def embed(self, pixels: np.ndarray, tokens: int = 256) -> tuple[np.ndarray, np.ndarray]:
+    def layers(self, pixels: np.ndarray, tokens: int = 256) -> Layers:
         network = load_once(self.key, self._load)
         rows, cols = patch_grid(pixels.shape[0], pixels.shape[1], tokens)
         states = network(resize(pixels, rows * network.side, cols * network.side))
-        return states[0], states[1:].reshape(rows, cols, -1)
+        last, *middle = (layer[1:].reshape(rows, cols, -1) for layer in states)
+        return Layers(states[0][0], last, tuple(middle))
 
     def _load(self) -> "_Network":
         try:
@@ -73,6 +76,7 @@ class Dinov2(Backbone):
             epsilon=config["layer_norm_eps"],
             stem=stem.transpose(0, 2, 3, 1).reshape(width, -1),
             int8=_SMALL_INT8 if self.int8 and (depth, width) == (12, 384) else (),
+            taps=middle_depths(depth),
         )
 
 
@@ -93,7 +97,7 @@ def _read_block(tensors: dict[str, np.ndarray], block: str) -> Block:
 
 
 class _Network:
-    """From pixels, in whole patches, to the (1 + patches, d) states, the class token first."""
+    """From pixels, in whole patches, to each layer's (1 + patches, d) states, class token first."""
 
     def __init__(self, session: EncoderSession, embeddings: dict[str, Any]) -> None:
         self.side = embeddings["embeddings.patch_embeddings.projection.weight"].shape[-1]
@@ -107,7 +111,7 @@ class _Network:
         self._planes = np.ascontiguousarray(positions[1:].T).reshape(-1, trained, trained)
         self._offsets = lru_cache(maxsize=32)(self._interpolate_offsets)
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
         side = self.side
         rows, cols = pixels.shape[0] // side, pixels.shape[1] // side
         patches = pixels.reshape(rows, side, cols, -1).swapaxes(1, 2).reshape(rows * cols, -1)

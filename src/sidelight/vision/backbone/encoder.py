@@ -62,6 +62,7 @@ class Encoder:
     stem : (d, k) projection of flattened patches, or None when tokens are already embedded.
     gelu : the exact function, or its tanh approximation.
     int8 : the products to run in int8, as (block number, "qkv" | "out" | "up" | "down").
+    taps : numbers of blocks after which the raw states are wanted too.
     """
 
     blocks: Sequence[Block]
@@ -71,6 +72,7 @@ class Encoder:
     stem: np.ndarray | None = None
     gelu: Literal["exact", "tanh"] = "exact"
     int8: Collection[tuple[int, str]] = ()
+    taps: Sequence[int] = ()
 
 
 def products(blocks: range) -> set[tuple[int, str]]:
@@ -98,9 +100,10 @@ class EncoderSession:
             with suppress(OSError):  # a read-only home folder costs only the time to build
                 write_file(path, graph)
 
-    def __call__(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """The (n, d) states of (n, k) tokens with (n, d) position offsets, all float32."""
-        return self._session.run(None, {"tokens": tokens[None], "offsets": offsets[None]})[0][0]
+    def __call__(self, tokens: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+        """The final (n, d) states, then each tap's, from (n, k) tokens and (n, d) offsets."""
+        outputs = self._session.run(None, {"tokens": tokens[None], "offsets": offsets[None]})
+        return [states[0] for states in outputs]
 
 
 def graph_folder() -> Path:
@@ -121,7 +124,7 @@ def _open(graph: str | bytes) -> Any:
 
 
 def build_graph(encoder: Encoder) -> bytes:
-    """The serialised ONNX model, from "tokens" and "offsets" to the final states."""
+    """The serialised ONNX model, from "tokens" and "offsets" to the final and tapped states."""
     graph = _Graph()
 
     def norm(x: str, layer: Affine) -> str:
@@ -139,16 +142,19 @@ def build_graph(encoder: Encoder) -> bytes:
     gelu = {"exact": "Gelu", "tanh": "FastGelu"}[encoder.gelu]
     x = "tokens" if encoder.stem is None else graph.add("MatMul", "tokens", encoder.stem.T)
     x = graph.add("Add", x, "offsets")
+    states = []
     for number, block in enumerate(encoder.blocks):
         qkv = graph.split(linear(norm(x, block.norm1), number, "qkv"), 3)
         mixed = graph.add("MultiHeadAttention", *qkv, num_heads=encoder.heads, domain=_FUSED)
         x = graph.add("Add", x, linear(mixed, number, "out"))
         hidden = graph.add(gelu, linear(norm(x, block.norm2), number, "up"), domain=_FUSED)
         x = graph.add("Add", x, linear(hidden, number, "down"))
+        states.append(x)
 
     width = len(encoder.norm.bias)
     inputs = {"tokens": width if encoder.stem is None else encoder.stem.shape[1], "offsets": width}
-    return graph.serialise(inputs, {norm(x, encoder.norm): width})
+    outputs = [norm(x, encoder.norm), *(graph.add("Identity", states[n - 1]) for n in encoder.taps)]
+    return graph.serialise(inputs, dict.fromkeys(outputs, width))
 
 
 class _Graph:

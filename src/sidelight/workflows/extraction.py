@@ -1,0 +1,158 @@
+"""From items to features: each distinct image is decoded and described once, then cached."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from sidelight.collection import Collection, Item, decode, read_collection
+from sidelight.errors import InputError, UnreadableError
+from sidelight.picture import Picture
+from sidelight.runtime import Runtime
+from sidelight.store.cache import Cache, Shelf
+from sidelight.store.records import Record
+from sidelight.workflows.digests import digest_of
+from sidelight.workflows.features import Features
+from sidelight.workflows.parallel import parallel_map
+
+__all__ = ["Extractor", "Features", "extract", "open_collection"]
+
+T = TypeVar("T")
+
+
+class Extractor(Protocol):
+    """Computes named arrays from one picture. Picklable and thread-safe."""
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the output would."""
+
+    @property
+    def size(self) -> int:
+        """The longer side, in pixels, at which to decode."""
+
+    def __call__(self, picture: Picture, /) -> Record: ...
+
+
+class _Status(NamedTuple):
+    """Where an item stands: unreadable for a reason, cached with its conversions, or neither."""
+
+    digest: str = ""
+    conversions: tuple[str, ...] | None = None
+    reason: str | None = None
+
+
+def open_collection(source: Any, runtime: Runtime) -> Collection:
+    """`read_collection`, with what it learns of videos and metadata kept in the cache."""
+    memo = Cache(runtime.cache)
+    return read_collection(source, runtime.progress, memo=memo, threads=runtime.threads)
+
+
+def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Features:
+    """Put every item's features in the cache, and return a view of them.
+
+    An item is skipped only for an `UnreadableError`. Any other error ends the run, since skipping
+    on a fault of the program or the machine could bias one group.
+    """
+    cache = Cache(runtime.cache)
+    worker = _Worker(extractor, cache.shelf(f"{extractor.key} {extractor.size}"))
+    statuses = list(_map(_Worker.look_up, items, runtime, worker, "Checking the cache", 64))
+
+    # One item stands for all that have its content. If it fails, the fault may be its own, such
+    # as having been deleted, so the others each get a turn.
+    waiting = [i for i, s in enumerate(statuses) if s.conversions is None and s.reason is None]
+    turn = sorted({statuses[i].digest: i for i in reversed(waiting)}.values())
+    done: dict[str, _Status] = {}
+    while turn:
+        tasks = [(items[i], statuses[i].digest) for i in turn]
+        results = _map(_Worker.fill, tasks, runtime, worker, "Describing images", 1)
+        for i, status in zip(turn, results, strict=True):
+            statuses[i] = status
+            if status.reason is None:
+                done[status.digest] = status
+        turn = [i for i in waiting if statuses[i].reason is None and statuses[i].digest not in done]
+    statuses = [s if s.reason is not None else done.get(s.digest, s) for s in statuses]
+
+    kept = [i for i, status in enumerate(statuses) if status.reason is None]
+    reasons = {i: status.reason for i, status in enumerate(statuses) if status.reason is not None}
+    return Features(
+        kept=np.array(kept, np.intp),
+        items=[items[i] for i in kept],
+        digests=[statuses[i].digest for i in kept],
+        conversions=[statuses[i].conversions or () for i in kept],
+        skipped=[{"path": items[i].path, "reason": reason} for i, reason in reasons.items()],
+        skipped_at=np.array(list(reasons), np.intp),
+        computed=len(done),
+        _load=worker.load,
+        _cache=cache,
+    )
+
+
+@dataclass(frozen=True)
+class _Worker:
+    """What is done for one item, here or on another machine."""
+
+    extractor: Extractor
+    shelf: Shelf
+
+    def look_up(self, item: Item) -> _Status:
+        try:
+            digest = digest_of(item, self.shelf.cache)
+        except UnreadableError as error:
+            return _Status(reason=str(error))
+        return _Status(digest, self.shelf.conversions(digest))
+
+    def fill(self, task: tuple[Item, str]) -> _Status:
+        item, digest = task
+        conversions = self.shelf.conversions(digest)  # another run may have got here first
+        if conversions is None:
+            try:
+                conversions = self._compute(item, digest)[1]
+            except UnreadableError as error:
+                return _Status(reason=str(error))
+        return _Status(digest, conversions)
+
+    def load(self, item: Item, digest: str) -> Record:
+        record = self.shelf.read(digest)
+        if record is not None:
+            return record
+        try:
+            return self._compute(item, digest)[0]
+        except UnreadableError as error:
+            raise InputError(
+                f"the cache has lost {item.path}, which cannot be read now ({error}); run again"
+            ) from error
+
+    def _compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
+        picture = decode(item, self.extractor.size)
+        if digest_of(item, self.shelf.cache) != digest:
+            raise UnreadableError("it changed while it was being read")
+        record = self.extractor(picture)
+        self.shelf.write(digest, record, picture.conversions)
+        return record, picture.conversions
+
+
+def _map(
+    method: Callable[[_Worker, T], _Status],
+    inputs: Sequence[T],
+    runtime: Runtime,
+    worker: _Worker,
+    stage: str,
+    batch: int,
+) -> Iterator[_Status]:
+    """Apply a method of the worker to each input, `batch` to a task, and report progress."""
+    batches = (inputs[start : start + batch] for start in range(0, len(inputs), batch))
+    done = 0
+    runtime.progress(stage, done, len(inputs))
+    for statuses in parallel_map(partial(_each, method), batches, runtime, shared=worker):
+        done += len(statuses)
+        runtime.progress(stage, done, len(inputs))
+        yield from statuses
+
+
+def _each(
+    method: Callable[[_Worker, T], _Status], worker: _Worker, batch: Sequence[T]
+) -> list[_Status]:
+    return [method(worker, value) for value in batch]
