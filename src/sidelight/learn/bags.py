@@ -1,6 +1,6 @@
 """Bags of regions: checking them, sampling them, and packing them for matrix products."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ from scipy import sparse
 
 from sidelight.errors import InputError
 
-BagList = np.ndarray | Sequence[np.ndarray]
-"""One (n, R, d) array, which may be on disk, or n arrays of shape (R_i, d)."""
+BagList = Any
+"""n arrays of shape (R_i, d), or one (n, R, d) array: anything with a shape whose rows can be
+picked by sorted indices, so it may be on disk."""
 
 _EXPECTED = "one (bags, regions, features) array or a list of (regions, features) arrays"
 
@@ -25,7 +26,8 @@ class Bags:
     @classmethod
     def pack(cls, bags: BagList, indices: np.ndarray | range | None = None) -> "Bags":
         """Read the chosen bags, by default all of them, into memory."""
-        chosen = [bags[i] for i in (range(len(bags)) if indices is None else indices)]
+        indices = np.arange(len(bags)) if indices is None else np.asarray(indices)
+        chosen = np.asarray(bags[indices]) if _is_stack(bags) else [bags[i] for i in indices]
         regions = np.concatenate(chosen, dtype=np.float32)
         if not np.isfinite(regions).all():
             raise InputError("The bags contain NaN or infinity; impute or remove those values.")
@@ -59,9 +61,8 @@ def check_bags(bags: Any, features: int | None = None, name: str = "X") -> BagLi
         raise InputError(f"{name} must be {_EXPECTED}; got {type(bags).__name__}.")
     if len(bags) == 0:
         raise InputError(f"{name} has no bags.")
-    if isinstance(bags, np.ndarray) and bags.ndim == 3 and bags.dtype != object:
-        checked: BagList = bags
-        distinct = [bags[0]]
+    if _is_stack(bags):
+        checked, distinct = bags, [*np.asarray(bags[:1])]
     else:
         checked = distinct = [np.asarray(bag) for bag in bags]
     for index, bag in enumerate(distinct):
@@ -79,9 +80,13 @@ def check_bags(bags: Any, features: int | None = None, name: str = "X") -> BagLi
     return checked
 
 
+def _is_stack(bags: BagList) -> bool:
+    return len(getattr(bags, "shape", ())) == 3
+
+
 def bag_sizes(bags: BagList) -> np.ndarray:
     """The number of regions in each bag."""
-    if isinstance(bags, np.ndarray):
+    if _is_stack(bags):
         return np.full(len(bags), bags.shape[1])
     return np.array([len(bag) for bag in bags])
 
