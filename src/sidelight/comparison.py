@@ -48,6 +48,7 @@ class Pattern:
     prevalence, intervals : share of each group's units that has it, with 95% intervals.
     effect : prevalence in its group less that in the others, like compared with like.
     shared_with : other groups in which it is frequent too, though not all groups have it.
+    lacking_in : the group whose lack of the pattern is what the test found, if that is so.
     position : where in the frame it always sits, such as "bottom right"; None if it varies.
     description : a measured fact about it, such as "less sharp than other images".
     name : a model's suggestion.
@@ -67,6 +68,7 @@ class Pattern:
     intervals: dict[str, tuple[float, float]]
     effect: float = 0.0
     shared_with: tuple[str, ...] = ()
+    lacking_in: str | None = None
     position: str | None = None
     description: str | None = None
     name: str | None = None
@@ -107,7 +109,7 @@ class Comparison:
     ----------
     verdict : "different", "no difference", "untested" when the groups are too small to test, or
         "matched" for the result of `match`.
-    patterns : best first. Unique ones have passed the test, unless the verdict is "untested".
+    patterns : best first. Unique ones have passed the test, or describe a group too small for it.
     matches : see `MATCH_SCHEMA`; a pattern's rows run from typical to borderline.
     examples : a pattern's members run from typical to borderline, one for each unit.
     detectors : the arrays that find the patterns in new images.
