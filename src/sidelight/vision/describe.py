@@ -19,7 +19,7 @@ from sidelight.vision.scene import Scene
 from sidelight.vision.segmentation import segment
 from sidelight.vision.settings import DETAILS, VisionSettings
 
-VERSION = 1
+VERSION = 2
 """Part of the cache key. Raise it whenever the regions, or code that cues share, change."""
 
 SHORTEST_SIDE = 16

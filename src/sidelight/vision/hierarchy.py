@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+FLOOR = 50
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -32,25 +34,30 @@ def neighbours(labels: np.ndarray, count: int) -> np.ndarray:
     return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count), axis=1)
 
 
-def ward_tree(features: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> Tree:
-    """Merge touching nodes, by the cost n_a n_b / (n_a + n_b) · (|f_a − f_b|² + 1).
+def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> Tree:
+    """Merge touching nodes, cheapest first.
 
-    Each round merges every pair of nodes that are each other's cheapest neighbour, which needs no
-    priority queue. The added 1 makes flat areas merge evenly, small parts first.
+        cost = n_a n_b / (n_a + n_b) · (|Δlooks|² + F) · (|Δcontent|² + 1)
+
+    Content multiplies Ward's cost and is not added to it: deep features are coarse, and alone they
+    would draw a halo around each object, where nothing can be seen. The floor F makes flat areas
+    merge evenly. Each round merges every pair of nodes that are each other's cheapest neighbour,
+    which needs no priority queue.
 
     Parameters
     ----------
-    features : (n, d) mean features of the leaves.
+    looks, content : (n, d) and (n, c), the leaves' mean features; c may be 0.
     sizes : (n,) their pixel counts.
     pairs : (e, 2) the leaves that touch.
     """
-    leaves = len(features)
+    leaves, split = looks.shape
+    features = np.hstack([looks, content])
     means = np.zeros((2 * leaves, features.shape[1]), np.float32)
     weights, costs = np.zeros((2, 2 * leaves), np.float32)
     means[:leaves], weights[:leaves] = features, sizes
     parents, cheapest = np.full((2, 2 * leaves), -1)
     pair_costs = np.full(len(pairs), -1, np.float32)
-    nodes = _merge(means, weights, pairs.copy(), pair_costs, cheapest, parents, costs)
+    nodes = _merge(means, split, weights, pairs.copy(), pair_costs, cheapest, parents, costs)
     return Tree(parents[:nodes], weights[:nodes], means[:nodes], costs[:nodes])
 
 
@@ -75,6 +82,7 @@ def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndar
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _merge(
     means: np.ndarray,
+    split: int,
     sizes: np.ndarray,
     pairs: np.ndarray,
     pair_costs: np.ndarray,
@@ -88,11 +96,12 @@ def _merge(
         for e in range(live):
             a, b = pairs[e, 0], pairs[e, 1]
             if pair_costs[e] < 0:
-                distance = np.float32(1)
+                looks, content = np.float32(FLOOR), np.float32(1)
                 for c in range(means.shape[1]):
-                    difference = means[a, c] - means[b, c]
-                    distance += difference * difference
-                pair_costs[e] = distance * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+                    square = (means[a, c] - means[b, c]) * (means[a, c] - means[b, c])
+                    looks += square if c < split else np.float32(0)
+                    content += np.float32(0) if c < split else square
+                pair_costs[e] = looks * content * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
             for node in (a, b):
                 if cheapest[node] < 0 or pair_costs[e] < pair_costs[cheapest[node]]:
                     cheapest[node] = e

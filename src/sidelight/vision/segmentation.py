@@ -18,9 +18,11 @@ from sidelight.vision.tally import bounds_by_label, sum_by_label
 STEP = 8
 """Width of a superpixel, in pixels."""
 
-CHROMA_WEIGHT = 2.0
-TEXTURE_WEIGHT = 12.0
-DEEP_WEIGHT = 90.0
+COLOUR_WEIGHTS = (1, 2, 2)
+TEXTURE_WEIGHTS = (5, 20, 20)
+"""For 8-bit L, a and b. Fine detail in colour is rare in nature, and common in overlaid text."""
+
+DEEP_WEIGHT = 8.0
 DEEP_DIMENSIONS = 28
 
 LARGE_SHARE = 0.4
@@ -46,21 +48,19 @@ def segment(
     """
     lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
     colour = np.ascontiguousarray(cv2.GaussianBlur(lab, (3, 3), 0.7).transpose(2, 0, 1), np.float32)
-    colour[1:] *= CHROMA_WEIGHT
+    colour *= np.array(COLOUR_WEIGHTS, np.float32)[:, None, None]
     step = int(np.clip(np.sqrt(valid.size) / 16, 2, STEP))
     labels, leaves = superpixels(colour, step, valid)
 
     boxes, sizes = (column[:leaves] for column in bounds_by_label(labels, leaves + 1))
-    roughness = cv2.absdiff(lab[..., 0], cv2.medianBlur(lab[..., 0], 3))
+    # A median keeps the edges between objects, so what it removes is grain and thin strokes.
+    roughness = cv2.blur(cv2.absdiff(lab, cv2.medianBlur(lab, 5)), (5, 5))
     sums = sum_by_label(labels, leaves + 1, cv2.merge([lab, roughness]))
-    features = sums[:leaves] / sizes[:, None]
-    features[:, 1:3] *= CHROMA_WEIGHT
-    features[:, 3] = TEXTURE_WEIGHT * np.sqrt(features[:, 3])
-    if patches is not None:
-        centres = (boxes[:, :2] + boxes[:, 2:]) / 2 / labels.shape[::-1]
-        features = np.hstack([features, DEEP_WEIGHT * _sample(patches, centres)])
+    looks = sums[:leaves] / sizes[:, None] * (*COLOUR_WEIGHTS, *TEXTURE_WEIGHTS)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 / labels.shape[::-1]
+    content = np.empty((leaves, 0)) if patches is None else DEEP_WEIGHT * _sample(patches, centres)
 
-    tree = ward_tree(features, sizes, neighbours(labels, leaves))
+    tree = ward_tree(looks, content, sizes, neighbours(labels, leaves))
     return _regions_of(tree, _choose(tree, leaves, count), labels, leaves)
 
 
@@ -92,10 +92,11 @@ def _salience(tree: Tree, leaves: int) -> np.ndarray:
     parent_sizes = tree.sizes[tree.parents]
     sibling_sizes = np.maximum(parent_sizes - tree.sizes, 1)
     contrast = tree.costs * parent_sizes / (tree.sizes * sibling_sizes)
-    # The Mahalanobis distance from the image's mean is large for a colour that it seldom has.
+    # The Mahalanobis distance from the image's mean is large for a look that it seldom has.
     weights = tree.sizes[:leaves] / tree.sizes[:leaves].sum()
-    centred = tree.means[:, :4] - weights @ tree.means[:leaves, :4]
-    covariance = (centred[:leaves].T * weights) @ centred[:leaves] + 16 * np.eye(4)
+    looks = tree.means[:, : len(COLOUR_WEIGHTS + TEXTURE_WEIGHTS)]
+    centred = looks - weights @ looks[:leaves]
+    covariance = (centred[:leaves].T * weights) @ centred[:leaves] + 16 * np.eye(looks.shape[1])
     rarity = (centred @ np.linalg.inv(covariance) * centred).sum(axis=1)
     return contrast * np.sqrt(tree.sizes) * (1 + rarity)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 ITERATIONS = 3
-COMPACTNESS = 22.0
+COMPACTNESS = 35.0
 """The colour difference that weighs as much as one grid step."""
 
 

@@ -8,11 +8,20 @@ import numpy as np
 
 from sidelight.errors import InputError
 from sidelight.vision.cues import (
+    aspect,
+    borders,
+    cast,
+    compression,
     correlogram,
     deep,
     edges,
+    exposure,
     histogram,
     moments,
+    noise,
+    resolution,
+    saturation,
+    sharpness,
     tamura,
     wavelet,
 )
@@ -23,7 +32,17 @@ from sidelight.vision.scene import Scene
 __all__ = ["CLASSIC", "PAPER", "WHOLE_IMAGE", "Cue", "Measure", "get_cue", "register_cue"]
 
 _PAPER = (histogram, correlogram, moments, wavelet, tamura, edges)
-_WHOLE_IMAGE = ()
+_WHOLE_IMAGE = (
+    cast,
+    exposure,
+    saturation,
+    sharpness,
+    noise,
+    compression,
+    borders,
+    resolution,
+    aspect,
+)
 
 PAPER: tuple[str, ...] = tuple(module.CUE.name for module in _PAPER)
 """The six region cues of the D2C2 paper."""

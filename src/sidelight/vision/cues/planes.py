@@ -1,4 +1,4 @@
-"""Per-pixel quantities that several cues use, through `Scene.shared`."""
+"""What several cues need. They call the functions of a scene through `Scene.shared`."""
 
 import cv2
 import numpy as np
@@ -16,8 +16,35 @@ def grey(scene: Scene) -> np.ndarray:
 
 
 def full_grey(scene: Scene) -> np.ndarray:
-    """Luma at the decoded size, uint8."""
-    return cv2.cvtColor(scene.picture.pixels, cv2.COLOR_RGB2GRAY)
+    """Luma at the decoded size, uint8, padded if need be to 16 pixels a side."""
+    luma = cv2.cvtColor(scene.picture.pixels, cv2.COLOR_RGB2GRAY)
+    below, right = (max(16 - side, 0) for side in luma.shape)
+    return cv2.copyMakeBorder(luma, 0, below, 0, right, cv2.BORDER_REFLECT)
+
+
+def thumbnail(scene: Scene) -> np.ndarray:
+    """The image at half the working size, where JPEG's coarser colour no longer shows."""
+    return cv2.resize(scene.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def step_profiles(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The mean step in `full_grey` between each row and the next, and likewise for the columns.
+
+    Steps are capped at 8 grey levels, so that the scene's own edges count for little.
+    """
+    luma = scene.shared(full_grey)
+    down = cv2.threshold(cv2.absdiff(luma[1:], luma[:-1]), 8, 8, cv2.THRESH_TRUNC)[1]
+    across = cv2.threshold(cv2.absdiff(luma[:, 1:], luma[:, :-1]), 8, 8, cv2.THRESH_TRUNC)[1]
+    return (
+        down.sum(axis=1, dtype=np.uint32) / luma.shape[1],
+        across.sum(axis=0, dtype=np.uint32) / luma.shape[0],
+    )
+
+
+def quantiles(plane: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+    """The levels of a uint8 plane at or below which these shares of its pixels lie."""
+    below = cv2.calcHist([plane], [0], None, [256], [0, 256]).cumsum()
+    return np.searchsorted(below, np.multiply(shares, plane.size))
 
 
 def colour_bins(scene: Scene) -> np.ndarray:
