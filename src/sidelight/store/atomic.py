@@ -101,6 +101,6 @@ def _keep_permissions(old: Path, new: Path) -> None:
 
 def _flush(folder: Path) -> None:
     for path in folder.rglob("*"):
-        if path.is_file():
+        if path.is_file() and not path.is_symlink() and os.access(path, os.W_OK):
             with path.open("rb+") as file:
                 os.fsync(file.fileno())

@@ -6,6 +6,7 @@ import time
 
 from sidelight.collection import Item, content_key
 from sidelight.store.cache import Cache
+from sidelight.store.storage import open_url
 
 _SMALL = 256 * 1024  # bytes; hashing this much costs about as much as looking up a note
 _SAMPLE = 4096
@@ -32,6 +33,8 @@ def _signature(path: str) -> str | None:
     that keep none, the signature has the first and last bytes too. A file written just now has no
     signature, since it could be written again within the same tick of the clock.
     """
+    if "://" in path:
+        return _remote_signature(path)
     try:
         status = os.stat(path)  # noqa: PTH116 (Path doubles the time)
         if status.st_size < _SMALL or time.time() - status.st_ctime < _SETTLED:
@@ -44,3 +47,15 @@ def _signature(path: str) -> str | None:
         return None
     times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
     return f"digest {path} {status.st_ino} {status.st_size} {times} {ends.hexdigest()}"
+
+
+def _remote_signature(url: str) -> str | None:
+    """An object store's own tag for the content, which saves downloading the file."""
+    files, path = open_url(url)
+    files.invalidate_cache(path)
+    try:
+        info = files.info(path)
+    except FileNotFoundError:
+        return None
+    tag = info.get("ETag") or info.get("etag")
+    return f"digest {url} {info['size']} {tag}" if tag else None

@@ -1,13 +1,15 @@
 """From items to features: each distinct image is decoded and described once, then cached."""
 
+import secrets
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from sidelight.collection import Collection, Item, decode, read_collection
+from sidelight.devices import check_device
 from sidelight.errors import InputError, UnreadableError
 from sidelight.picture import Picture
 from sidelight.runtime import Runtime
@@ -20,6 +22,10 @@ from sidelight.workflows.parallel import parallel_map
 __all__ = ["Extractor", "Features", "extract", "open_collection"]
 
 T = TypeVar("T")
+
+_LOOK_UPS_A_TASK = 64
+_IMAGES_A_CLUSTER_TASK = 16
+_FEEDERS_A_CORE = 4  # threads that wait on a device use no core, and fill its batches
 
 
 class Extractor(Protocol):
@@ -46,6 +52,8 @@ class _Status(NamedTuple):
 
 def open_collection(source: Any, runtime: Runtime) -> Collection:
     """`read_collection`, with what it learns of videos and metadata kept in the cache."""
+    if runtime.cluster is None:
+        check_device(runtime.device)
     memo = Cache(runtime.cache)
     return read_collection(source, runtime.progress, memo=memo, threads=runtime.threads)
 
@@ -57,8 +65,11 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     on a fault of the program or the machine could bias one group.
     """
     cache = Cache(runtime.cache)
-    worker = _Worker(extractor, cache.shelf(f"{extractor.key} {extractor.size}"))
-    statuses = list(_map(_Worker.look_up, items, runtime, worker, "Checking the cache", 64))
+    worker = _Worker(extractor, cache.shelf(f"{extractor.key} {extractor.size}"), runtime.device)
+    if runtime.cluster is not None:
+        worker = replace(worker, token=secrets.token_hex(16))
+        cache.put(worker.token, b"shared")
+    statuses = _look_up(items, worker, runtime)
 
     # One item stands for all that have its content. If it fails, the fault may be its own, such
     # as having been deleted, so the others each get a turn.
@@ -67,8 +78,7 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     done: dict[str, _Status] = {}
     while turn:
         tasks = [(items[i], statuses[i].digest) for i in turn]
-        results = _map(_Worker.fill, tasks, runtime, worker, "Describing images", 1)
-        for i, status in zip(turn, results, strict=True):
+        for i, status in zip(turn, _fill(tasks, worker, runtime), strict=True):
             statuses[i] = status
             if status.reason is None:
                 done[status.digest] = status
@@ -96,6 +106,16 @@ class _Worker:
 
     extractor: Extractor
     shelf: Shelf
+    device: str
+    token: str = ""  # a note by which another machine can tell that it has the same cache
+
+    def check_machine(self) -> None:
+        check_device(self.device)
+        if self.token and self.shelf.cache.get(self.token) is None:
+            raise InputError(
+                f"the cluster's workers do not share the cache at {self.shelf.cache.location};"
+                " give --cache a writable shared path or an fsspec URL"
+            )
 
     def look_up(self, item: Item) -> _Status:
         try:
@@ -134,6 +154,26 @@ class _Worker:
         return record, picture.conversions
 
 
+def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_Status]:
+    stage = "Checking the cache"
+    statuses = list(_map(_Worker.look_up, items, runtime, worker, stage, _LOOK_UPS_A_TASK))
+    if runtime.cluster is not None:
+        for item, status in zip(items, statuses, strict=True):
+            if status.reason is not None and worker.look_up(item).reason is None:
+                raise InputError(
+                    f"a worker cannot read {item.path} ({status.reason}); on a cluster, sources"
+                    " must be at the same path on every machine, or at an fsspec URL"
+                )
+    return statuses
+
+
+def _fill(tasks: list[tuple[Item, str]], worker: _Worker, runtime: Runtime) -> Iterator[_Status]:
+    if runtime.device != "cpu" and runtime.jobs is None:
+        runtime = replace(runtime, jobs=_FEEDERS_A_CORE * runtime.threads)
+    batch = 1 if runtime.cluster is None else _IMAGES_A_CLUSTER_TASK
+    return _map(_Worker.fill, tasks, runtime, worker, "Describing images", batch)
+
+
 def _map(
     method: Callable[[_Worker, T], _Status],
     inputs: Sequence[T],
@@ -155,4 +195,5 @@ def _map(
 def _each(
     method: Callable[[_Worker, T], _Status], worker: _Worker, batch: Sequence[T]
 ) -> list[_Status]:
+    worker.check_machine()
     return [method(worker, value) for value in batch]

@@ -1,6 +1,5 @@
 """Mapping a function over inputs, on threads or on a Dask cluster, with the same results."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,11 +7,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from sidelight.runtime import Runtime
-from sidelight.workflows.threads import single_threaded_libraries
+from sidelight.workflows.cluster import cluster_map
+from sidelight.workflows.threads import (
+    become_worker_thread,
+    in_worker_thread,
+    single_threaded_libraries,
+)
 
 T = TypeVar("T")
-
-_this_thread = threading.local()
 
 
 def parallel_map(
@@ -27,19 +29,18 @@ def parallel_map(
     On a cluster, `shared` is sent to each worker once, and `function` and the inputs with every
     task: keep them small. A task may run twice if its worker is lost.
     """
+    if runtime.cluster is not None and not in_worker_thread():
+        yield from cluster_map(function, inputs, runtime, shared)
+        return
+
     call = function if shared is None else partial(function, shared)
-    if runtime.threads == 1 or getattr(_this_thread, "is_worker", False):
+    if runtime.threads == 1 or in_worker_thread():
         with single_threaded_libraries():
             yield from map(call, inputs)
         return
 
-    with single_threaded_libraries() as limit_this_thread:
-
-        def start_worker() -> None:
-            _this_thread.is_worker = True
-            limit_this_thread()
-
-        pool = ThreadPoolExecutor(runtime.threads, "sidelight", start_worker)
+    with single_threaded_libraries() as limit:
+        pool = ThreadPoolExecutor(runtime.threads, "sidelight", become_worker_thread, (limit,))
         pending: deque[Future[T]] = deque()
         try:
             for value in inputs:

@@ -12,11 +12,33 @@ from threadpoolctl import ThreadpoolController
 _lock = threading.RLock()
 _holders = 0
 _restore = ExitStack()
+_this_thread = threading.local()
+
+
+@contextmanager
+def worker_thread() -> Iterator[None]:
+    """Run one task: the libraries use this thread alone, and so does any map inside it."""
+    outer, _this_thread.working = in_worker_thread(), True
+    try:
+        with single_threaded_libraries():
+            yield
+    finally:
+        _this_thread.working = outer
+
+
+def become_worker_thread(limit_openmp: Callable[[], object]) -> None:
+    """`worker_thread`, for the life of a thread started inside `single_threaded_libraries`."""
+    _this_thread.working = True
+    limit_openmp()
+
+
+def in_worker_thread() -> bool:
+    return getattr(_this_thread, "working", False)
 
 
 @contextmanager
 def single_threaded_libraries() -> Iterator[Callable[[], object]]:
-    """Hold BLAS and OpenCV to one thread until the last of any overlapping blocks ends.
+    """Hold BLAS, OpenCV and PyTorch to one thread until the last of any overlapping blocks ends.
 
     OpenMP's limit belongs to a thread. It is set for this one, and the function given sets it
     for another.
@@ -30,6 +52,9 @@ def single_threaded_libraries() -> Iterator[Callable[[], object]]:
         if _holders == 0:
             _restore.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
+            if torch := sys.modules.get("torch"):
+                _restore.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(1)
         _holders += 1
     try:
         limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)

@@ -18,7 +18,7 @@ WEIGHTS = "model.safetensors"
 
 # With a pinned commit, the cache key is known without the network or the weights.
 _PINNED = {DEFAULT_BACKBONE: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_HUB_NAME = re.compile(r"\w+([.-]\w+)*/\w+([.-]\w+)*")
 _WITHOUT_BACKBONE = "pass a model's folder to --backbone, or use --cues classic, which needs none"
 
 
@@ -60,11 +60,26 @@ class ModelFiles:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        path = self.path("config.json")
+        return self.json("config.json")
+
+    def json(self, filename: str) -> dict[str, Any]:
+        path = self.path(filename)
         try:
             return dict(json.loads(path.read_bytes()))
         except (ValueError, TypeError) as error:
             raise InputError(f"{path} is not a model's configuration: {error}") from error
+
+    def has(self, filename: str) -> bool:
+        """Whether the model has this file, which is then downloaded."""
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        try:
+            self.path(filename)
+        except InputError as error:
+            if error.__cause__ is None or isinstance(error.__cause__, RemoteEntryNotFoundError):
+                return False
+            raise
+        return True
 
     def path(self, filename: str) -> Path:
         if self.folder is None:
@@ -88,11 +103,13 @@ class ModelFiles:
     def _download(self, filename: str, revision: str | None) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+        found = try_to_load_from_cache(self.name, filename, revision=revision)
+        if isinstance(found, str):
+            return Path(found)
+        if found is not None:  # known not to exist
+            raise InputError(f"{self.name} has no {filename}. Check the name, {self.advice}.")
+        bar = _bar_class(f"Downloading {self.name} (MB)", self.progress)
         try:
-            found = try_to_load_from_cache(self.name, filename, revision=revision)
-            if isinstance(found, str):
-                return Path(found)
-            bar = _bar_class(f"Downloading {self.name} (MB)", self.progress)
             return Path(hf_hub_download(self.name, filename, revision=revision, tqdm_class=bar))
         except Exception as error:  # the client's errors share no base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
