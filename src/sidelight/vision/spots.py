@@ -36,7 +36,7 @@ def find_spots(
     oddest = np.flatnonzero(usable)[np.argsort(elsewhere[usable], kind="stable")]
     chosen = np.resize(oddest, count)
 
-    bar = elsewhere[chosen, None] + 0.25 * (1 - elsewhere[chosen, None])
+    bar = elsewhere[chosen, None] + 0.4 * (1 - elsewhere[chosen, None])
     akin = usable & (steps[chosen] <= _REACH) & (likeness[chosen] > bar) | (steps[chosen] == 0)
     akin = akin.reshape(count, rows, columns)
     (x0, x1), (y0, y1) = _extent(akin.any(axis=1)), _extent(akin.any(axis=2))
