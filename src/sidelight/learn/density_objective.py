@@ -21,6 +21,7 @@ NEAREST = 1e-5
 """A negative region counts as no closer than this, which keeps log(1 - exp(-d)) finite."""
 
 _FARTHEST = 40.0  # Beyond it exp(-d) adds nothing, and soon turns into slow denormal numbers.
+_RUN = 48  # So many factors of NEAREST or more cannot underflow, and share one logarithm.
 _BLOCK_VALUES = 1 << 18
 _LEAST_BLOCK = 96
 
@@ -72,7 +73,7 @@ class Objective:
         responsibilities = np.exp(np.maximum(-least - gains, -_FARTHEST)) * (1 - self.epsilon)
         attraction = _weighted_sums(self._positive_terms, witnesses, responsibilities)
 
-        costs, pressures = region_terms(coefficients @ self._negative_terms.T)
+        costs, pressures = region_terms(-coefficients @ self._negative_terms.T)
         repulsion = pressures @ self._negative_terms
 
         unevenness = log_weights - log_weights.mean(axis=1, keepdims=True)
@@ -95,18 +96,13 @@ class Objective:
         return Evaluation(values, gradients, curvatures + 1e-6)
 
 
-def region_terms(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Row sums of log(1 - exp(-d)) over (S, regions) distances, and each term's derivative.
+def region_terms(exponents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Given -d for (S, negative regions), the row sums of log(1 - exp(-d)) and its derivatives.
 
-    ``distances`` is overwritten.
+    The derivatives, with respect to d, overwrite ``exponents``.
     """
-    floored = distances < NEAREST
-    closeness = np.clip(distances, NEAREST, _FARTHEST, out=distances)
-    np.exp(np.negative(closeness, out=closeness), out=closeness)
-    misses = 1 - closeness
-    closeness /= misses
-    closeness[floored] = 0
-    return np.log(misses, out=misses).sum(axis=1), closeness
+    closeness = np.exp(np.maximum(exponents, -_FARTHEST, out=exponents), out=exponents)
+    return _log_misses(closeness), closeness
 
 
 def _terms(regions: np.ndarray) -> np.ndarray:
@@ -119,6 +115,23 @@ def _moments(sums: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
     mass = sums[:, -1:]
     shift = first - mass * points
     return mass, shift, np.maximum(second - points * (first + shift), 0)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _log_misses(closeness: np.ndarray) -> np.ndarray:
+    """Sum log(1 - c) along each row, and replace each c with c / (1 - c)."""
+    sums = np.zeros(len(closeness))
+    floor = np.float32(NEAREST)
+    for start, row in enumerate(closeness):
+        for first in range(0, len(row), _RUN):
+            run = row[first : first + _RUN]
+            product = 1.0
+            for region in range(len(run)):
+                miss = max(np.float32(1) - run[region], floor)
+                product *= miss
+                run[region] = run[region] / miss if miss > floor else np.float32(0)
+            sums[start] += np.log(product)
+    return sums
 
 
 @numba.njit(cache=True, nogil=True)

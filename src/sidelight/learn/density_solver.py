@@ -61,7 +61,7 @@ def _best_scales(objective: Objective, points: np.ndarray) -> tuple[np.ndarray, 
     squares = np.clip(_SEED_SCALES[:, None] / reach, *np.square(WEIGHT_BOUNDS), dtype=np.float32)
     values = np.array(
         [
-            objective.bag_terms(least * square).sum(axis=1) + region_terms(others * square)[0]
+            objective.bag_terms(least * square).sum(axis=1) + region_terms(others * -square)[0]
             for square in squares[:, :, None]
         ]
     )

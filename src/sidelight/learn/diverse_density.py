@@ -33,7 +33,8 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     n_starts : starts for each class, the most promising of eight times as many of its regions.
     epsilon : the chance that a bag of the class lacks the pattern. At 0 every one must have it.
     shrinkage : how strongly a prototype's weights are drawn towards one another.
-    threshold : whether to drop the prototypes whose log Q is below their class's mean.
+    threshold : whether to drop the prototypes whose log Q is below their class's mean, as
+        the paper does. A classifier usually does better with them all.
     standardise : whether features start out, and shrink towards, counting equally. Turn it off
         when Euclidean distance already means something, as between embeddings.
     max_regions : each class is fitted to a sample of whole bags with about this many regions at
@@ -52,14 +53,14 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def __init__(
         self,
-        n_starts: int = 64,
+        n_starts: int = 128,
         *,
         epsilon: float = 0.05,
-        shrinkage: float = 1.0,
-        threshold: bool = True,
+        shrinkage: float = 0.1,
+        threshold: bool = False,
         standardise: bool = True,
         max_regions: int = 24_000,
-        max_iter: int = 100,
+        max_iter: int = 30,
         tol: float = 1e-4,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -98,9 +99,9 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """``exp(-distance)`` from each prototype to each bag's closest region: (bags, prototypes).
+        """The weighted distance from each bag's closest region to each prototype.
 
-        The distance is the weighted norm, not its square, so that far bags stay distinguishable.
+        The result is (bags, prototypes), and its columns are best standardised.
         """
         check_is_fitted(self)
         bags = check_bags(X, self.n_features_in_)
@@ -109,7 +110,7 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             block.minimum(squared_distances(block.regions, self.points_, self.weights_))
             for block in blocks
         ]
-        return np.exp(-np.sqrt(np.concatenate(least)))
+        return np.sqrt(np.concatenate(least))
 
     def __sklearn_tags__(self) -> Tags:
         return bag_tags(super().__sklearn_tags__())

@@ -99,7 +99,10 @@ def unit_scaling(regions: np.ndarray, standardise: bool) -> tuple[np.ndarray, np
     centred = regions - origin
     variances = np.einsum("nd,nd->d", centred, centred, dtype=np.float64)[varying] / len(regions)
     scales = np.zeros_like(origin)
-    scales[varying] = 1 / np.sqrt(variances * varying.sum() if standardise else variances.sum())
+    if varying.any():
+        scales[varying] = 1 / np.sqrt(
+            variances * len(variances) if standardise else variances.sum()
+        )
     return origin, scales
 
 
