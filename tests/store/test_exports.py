@@ -9,7 +9,8 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from sidelight.comparison import MATCH_SCHEMA
-from sidelight.store.exports import coco_bytes, common_folder, csv_bytes, run_lengths
+from sidelight.paths import common_folder
+from sidelight.store.exports import coco_bytes, csv_bytes, run_lengths
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 

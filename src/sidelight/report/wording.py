@@ -4,16 +4,17 @@ Everything here returns plain text, which the caller escapes for its own medium.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from sidelight.comparison import Comparison, Pattern
 
 _SUBJECTS = {
     ("region", "content"): "A recurring object or surface",
-    ("region", "colour"): "A region of distinctive colour",
-    ("region", "texture"): "A region of distinctive texture",
-    ("region", "edges"): "A region of distinctive lines",
+    ("region", "colour"): "A recurring colour",
+    ("region", "texture"): "A recurring texture",
+    ("region", "edges"): "A recurring set of lines",
     ("image", "content"): "A kind of scene",
-    ("image", "colour"): "A distinctive overall colour",
+    ("image", "colour"): "An overall colour",
 }
 
 
@@ -38,7 +39,7 @@ def explanation(comparison: Comparison) -> str:
         count = sum(pattern.significant for pattern in comparison.patterns)
         return (
             f"{counted(count, 'pattern')} {'is' if count == 1 else 'are'} more frequent in one"
-            " group than chance explains, allowing for everything that was searched."
+            " group than chance explains, even allowing for the whole search."
         )
     if comparison.verdict == "no difference":
         return (
@@ -67,7 +68,7 @@ def sentence(comparison: Comparison, pattern: Pattern) -> str:
 
 def is_descriptive(pattern: Pattern) -> bool:
     """Whether a pattern belongs to a group without having passed a test."""
-    return pattern.kind == "unique" and not pattern.significant
+    return pattern.kind == "unique" and not pattern.significant and pattern.before is None
 
 
 def title(pattern: Pattern) -> str:
@@ -76,7 +77,7 @@ def title(pattern: Pattern) -> str:
         return f"“{pattern.name}”"
     if pattern.description:
         return capitalised(pattern.description)
-    fallback = "A region of distinctive" if pattern.scope == "region" else "Distinctive"
+    fallback = "Regions alike in" if pattern.scope == "region" else "Images alike in"
     return _SUBJECTS.get((pattern.scope, pattern.carrier), f"{fallback} {pattern.carrier}")
 
 
@@ -92,13 +93,23 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
         first, *rest = shares
         if len(rest) < 2:
             return listed([share(first, shares) + noun, *(share(name, shares) for name in rest)])
-        low, high = percent(min(shares.values())), percent(max(shares.values()))
-        return f"{low if low == high else f'{low} to {high}'} of every group"
+        return f"{_range(list(shares.values()))} of every group"
 
     if pattern.before:
         return f"in {spread(shares, noun)}; before, in {spread(pattern.before, '')}"
     if pattern.group is None or pattern.group not in shares:
         return f"in {spread(shares, noun)}"
+
+    first, last = comparison.groups[0].name, comparison.groups[-1].name
+    if pattern.trend == "new" and shares[pattern.group] > shares[first]:
+        return f"rising from {share(first)}{noun} to {share(pattern.group)}"
+    if pattern.trend == "fading" and shares[pattern.group] > shares[last]:
+        return f"falling from {share(pattern.group)}{noun} to {share(last)}"
+
+    if pattern.lacking_in:
+        rest = [value for name, value in shares.items() if name != pattern.lacking_in]
+        only = "only " if shares[pattern.lacking_in] else ""
+        return f"in {only}{share(pattern.lacking_in)}{noun}, against {_range(rest)} elsewhere"
 
     text = f"in {share(pattern.group)}{noun}"
     shared = pattern.shared_with
@@ -111,6 +122,11 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
         most = max(shares[name] for name in others)
         return f"{text}, against {f'at most {percent(most)}' if most else 'none'} elsewhere"
     return f"{text}, against {share(others[0])}" if others else text
+
+
+def _range(shares: list[float]) -> str:
+    low, high = percent(min(shares)), percent(max(shares))
+    return low if low == high else f"{low} to {high}"
 
 
 def p_value(value: float) -> str:
@@ -143,3 +159,16 @@ def timestamp(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     hours, minutes = divmod(minutes, 60)
     return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
+
+
+def setting(value: Any) -> str:
+    """A JSON value as a person would write it; "" for one that is not set."""
+    if isinstance(value, dict):
+        parts = {key: setting(part) for key, part in value.items()}
+        return "; ".join(f"{key}: {part}" for key, part in parts.items() if part)
+    if isinstance(value, list | tuple):
+        nested = any(isinstance(part, list | tuple) for part in value)
+        return ("; " if nested else ", ").join(map(setting, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)

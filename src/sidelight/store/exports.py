@@ -2,14 +2,14 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterable, Sequence
-from os.path import commonprefix
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sidelight import __version__
+from sidelight.paths import common_folder
 
 MaskOf = Callable[[int], np.ndarray | None]
 """Gives the (h, w) bool mask of a row of the matches. It spans the image, at any resolution."""
@@ -46,7 +46,7 @@ def coco_bytes(
 
     File names are relative to ``info.root``. A row without a mask is outlined by its box.
     """
-    root = common_folder(matches["path"].unique())
+    root = common_folder(matches["path"].unique().to_list())
     categories = {pattern: number for number, pattern in enumerate(patterns, 1)}
     images: dict[tuple[str, float | None], dict[str, Any]] = {}
     annotations = []
@@ -73,12 +73,6 @@ def coco_bytes(
         "images": list(images.values()),
     }
     return f'{json.dumps(head)[:-1]}, "annotations": [{",".join(annotations)}]}}\n'.encode()
-
-
-def common_folder(paths: Iterable[str]) -> str:
-    """The folder or URL, with its last separator, that holds all the paths; "" if there is none."""
-    prefix = commonprefix(list(paths))
-    return prefix[: max(prefix.rfind("/"), prefix.rfind("\\")) + 1]
 
 
 def _coco_image(number: int, row: dict[str, Any], root: str) -> dict[str, Any]:

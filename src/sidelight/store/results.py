@@ -24,21 +24,19 @@ _SUMMARY = "summary.json"
 _MATCHES = "matches.parquet"
 _EXAMPLES = "examples.parquet"
 _DETECTORS = "detectors.npz"
-_EXAMPLE_SCHEMA = pl.Schema(
-    {
-        "pattern": pl.String,
-        "role": pl.String,
-        "path": pl.String,
-        "time": pl.Float64,
-        "group": pl.String,
-        "score": pl.Float64,
-        "box": pl.List(pl.Float64),
-        "window": pl.List(pl.Float64),
-        "outline": pl.String,
-        "crop": pl.Binary,
-        "whole": pl.Binary,
-    }
-)
+_EXAMPLE_SCHEMA: dict[str, Any] = {
+    "pattern": pl.String,
+    "role": pl.String,
+    "path": pl.String,
+    "time": pl.Float64,
+    "group": pl.String,
+    "score": pl.Float64,
+    "box": pl.List(pl.Float64),
+    "window": pl.List(pl.Float64),
+    "outline": pl.String,
+    "crop": pl.Binary,
+    "whole": pl.Binary,
+}
 
 
 def summarise(comparison: Comparison) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -18,11 +18,11 @@ from sidelight.workflows.parallel import parallel_map
 
 Box = tuple[float, float, float, float]
 
-_LEADING = 12  # patterns that keep their full share of pictures, however many follow
+_LEADING = 8  # patterns that keep their full share of pictures, however many follow
 _PIXELS = 14_000_000  # in all the crops; with the whole images they take about 5 MB
 _LARGEST, _SMALLEST = 208, 88  # sides of a thumbnail
 _LARGEST_DECODE = 2048
-_DETAIL_DECODE = 640
+_DETAIL_DECODE = 768
 _DETAIL_CARRIERS = ("sharpness", "compression", "noise")
 _WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
@@ -33,6 +33,7 @@ class ExampleRequest:
 
     Attributes
     ----------
+    role : a "copy" is a picture for the warning about leaks, and its `pattern` is "".
     box : x0, y0, x1, y1 as fractions of the image; (0, 0, 1, 1) for a whole-image pattern.
     mask : (h, w) bool over the whole image, at any resolution; None to outline the box.
     carrier : the pattern's. Sharpness, compression and noise vanish from a shrunken image, so
@@ -40,11 +41,11 @@ class ExampleRequest:
     """
 
     pattern: str
-    role: Literal["member", "lookalike"]
+    role: Literal["member", "lookalike", "copy"]
     item: Item
     group: str
     score: float
-    box: Box
+    box: Box = _WHOLE
     mask: np.ndarray | None = None
     carrier: str = "content"
 
@@ -66,7 +67,7 @@ def make_examples(requests: Sequence[ExampleRequest], runtime: Runtime) -> tuple
     sides = _thumbnail_sides(requests)
     tasks = [[(requests[place], sides[place]) for place in some] for some in places.values()]
     made: dict[int, Example] = {}
-    results = parallel_map(_examples_of_image, tasks, runtime)
+    results = parallel_map(_examples_of_image, tasks, replace(runtime, cluster=None))
     for done, (some, examples) in enumerate(zip(places.values(), results, strict=True), 1):
         made.update(zip(some, examples, strict=False))
         runtime.progress("Cutting pictures", done, len(tasks))
@@ -75,7 +76,7 @@ def make_examples(requests: Sequence[ExampleRequest], runtime: Runtime) -> tuple
 
 def _thumbnail_sides(requests: Sequence[ExampleRequest]) -> list[int]:
     """Full size for the leading patterns; the others share the pixels that are left."""
-    leaders = list(dict.fromkeys(request.pattern for request in requests))[:_LEADING]
+    leaders = list(dict.fromkeys(r.pattern for r in requests if r.pattern))[:_LEADING]
     leads = [request.pattern in leaders for request in requests]
     spare = max(_PIXELS - sum(leads) * _LARGEST**2, 0) // max(leads.count(False), 1)
     side = min(max(math.isqrt(spare), _SMALLEST), _LARGEST)
@@ -87,12 +88,12 @@ def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
         pixels = decode(task[0][0].item, max(_decode_size(*part) for part in task)).pixels
     except UnreadableError:
         return []
-    whole = encode_thumbnail(pixels, max(side for _, side in task) * 9 // 8, quality=60)
+    whole = encode_thumbnail(pixels, max(side for _, side in task), quality=55)
     height, width = pixels.shape[:2]
     examples = []
     for request, side in task:
         if request.carrier in _DETAIL_CARRIERS:
-            x0, y0, x1, y1 = _detail_window(pixels, side * 5 // 8)
+            x0, y0, x1, y1 = _detail_window(pixels, side // 2)
             crop = encode_thumbnail(pixels[y0:y1, x0:x1], side, quality=92)
         elif request.mask is None and tuple(request.box) == _WHOLE:
             x0, y0, x1, y1, crop = 0, 0, width, height, whole
@@ -150,7 +151,7 @@ def _outline(mask: np.ndarray | None, box: Box) -> str:
     """SVG path, in thousandths of the image, round the mask's largest parts and holes."""
     if mask is None or not mask.any():
         x0, y0, x1, y1 = (round(1000 * edge) for edge in box)
-        return "" if tuple(box) == _WHOLE else f"M{x0} {y0}H{x1}V{y1}H{x0}Z"
+        return "" if tuple(box) == _WHOLE else f"M{x0} {y0} {x1} {y0} {x1} {y1} {x0} {y1}Z"
     zoom = max(256 // max(mask.shape), 1)
     fine = cv2.resize(mask.astype(np.uint8) * 255, None, fx=zoom, fy=zoom) > 127
     contours, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

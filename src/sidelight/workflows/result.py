@@ -3,7 +3,7 @@
 import html
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,7 @@ class Result:
     """
 
     comparison: Comparison
-    mask_of: exports.MaskOf | None = field(default=None)
+    mask_of: exports.MaskOf | None = None
 
     @property
     def verdict(self) -> str:
@@ -76,7 +76,7 @@ class Result:
 
     def pattern_table(self) -> pl.DataFrame:
         """A row for each pattern."""
-        words = "id kind group name description cue carrier scope position trend".split()  # noqa: SIM905
+        words = "id kind group name description cue carrier scope position trend lacking_in".split()  # noqa: SIM905
         schema: dict[str, Any] = dict.fromkeys(words, pl.String)
         schema |= {"significant": pl.Boolean, "p_value": pl.Float64, "effect": pl.Float64}
         columns = {name: [getattr(pattern, name) for pattern in self.patterns] for name in schema}

@@ -1,0 +1,137 @@
+"""Matplotlib figures of a comparison, sized for the width of a paper's page."""
+
+import io
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from sidelight.comparison import Comparison, Example, Pattern
+from sidelight.errors import InputError
+from sidelight.report import charts, wording
+from sidelight.report.thumbnails import open_thumbnail
+
+_WIDTH = 7.0  # inches
+_PANELS = 3  # in a row
+_MOST_BARS, _MOST_TICKS = 20, 6
+_ACCENT, _BAR, _NEUTRAL, _INK, _OUTLINE = "#2160c4", "#6b9eea", "#c3c8cf", "#1b1f24", "#ffcf3f"
+_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 8}
+"""Users' names are drawn as they are, never as mathematics or TeX."""
+
+
+class PaperFigure(Figure):
+    """A figure that shows in a notebook without pyplot, whose global state it leaves alone."""
+
+    @classmethod
+    def sized(cls, width: float, height: float) -> "PaperFigure":
+        return cls(figsize=(width, height), dpi=200, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=130)
+        return file.getvalue()
+
+
+def pattern_rows(comparison: Comparison, patterns: Sequence[Pattern], columns: int) -> Figure:
+    """A row of each pattern's most typical members, outlined in their surroundings."""
+    if columns < 1:
+        raise InputError(f"columns must be 1 or more; got {columns}")
+    side = _WIDTH / max(columns, 5)
+    figure = PaperFigure.sized(_WIDTH, len(patterns) * (side + 0.3))
+    for panel, pattern in zip(
+        figure.subfigures(len(patterns), squeeze=False).flat, patterns, strict=True
+    ):
+        caption = f"{pattern.id}. {wording.sentence(comparison, pattern)}"
+        panel.suptitle(textwrap.fill(caption, 115, max_lines=2), x=0.006, ha="left", **_TEXT)
+        members = [e for e in comparison.examples if (e.pattern, e.role) == (pattern.id, "member")]
+        row = panel.subplots(1, columns, squeeze=False)[0]
+        for axes in row:
+            axes.set_axis_off()
+        for axes, example in zip(row, members, strict=False):
+            _draw_example(axes, example)
+    return figure
+
+
+def prevalence(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
+    """A panel for each pattern: a bar for each group, with its 95% interval."""
+    figure, panels = _panels(patterns, 0.75 + 0.17 * min(len(comparison.groups), _MOST_BARS))
+    for axes, pattern in zip(panels, patterns, strict=True):
+        groups = charts.leading(pattern, pattern.prevalence, _MOST_BARS)
+        places = np.arange(len(groups))
+        colours = [_BAR if charts.is_marked(pattern, group) else _NEUTRAL for group in groups]
+        axes.barh(places, [pattern.prevalence[group] for group in groups], 0.7, color=colours)
+        lows, highs = np.transpose([pattern.intervals[group] for group in groups])
+        axes.hlines(places, lows, highs, _INK, lw=0.9)
+        if before := pattern.before:
+            earlier = [before.get(group, np.nan) for group in groups]
+            if not np.isnan(earlier).all():
+                axes.plot(earlier, places, "D", ms=3.5, mfc="white", mec=_INK, label="before")
+                axes.legend(fontsize=7, frameon=False, handletextpad=0)
+        axes.set_yticks(places, [_short(group, 18) for group in groups], **_TEXT)
+        axes.tick_params(axis="y", length=0)
+        axes.set(xlim=(0, charts.axis_end(patterns)), ylim=(len(groups) - 0.4, -0.6))
+        axes.xaxis.set_major_formatter(_percent)
+    figure.supxlabel("Prevalence, with 95% interval", **_TEXT)
+    return figure
+
+
+def timelines(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
+    """A panel for each pattern: its prevalence along the groups, in a band of 95% intervals."""
+    names = [group.name for group in comparison.groups]
+    ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
+    labels = [_short(names[tick], 14) for tick in ticks]
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    figure, panels = _panels(patterns, 1.8)
+    for axes, pattern in zip(panels, patterns, strict=True):
+        lows, highs = np.transpose([pattern.intervals[name] for name in names])
+        axes.fill_between(range(len(names)), lows, highs, color=_BAR, alpha=0.3, lw=0)
+        axes.plot([pattern.prevalence[name] for name in names], ".-", color=_ACCENT, lw=1.2, ms=4)
+        axes.set_xticks(ticks, labels, **_TEXT, **(slant if len("".join(labels)) > 20 else {}))
+        axes.set_ylim(0, charts.axis_end([pattern]))
+        axes.yaxis.set_major_formatter(_percent)
+    figure.supylabel("Prevalence", **_TEXT)
+    return figure
+
+
+def _panels(patterns: Sequence[Pattern], height: float) -> tuple[Figure, list[Axes]]:
+    columns = min(len(patterns), _PANELS)
+    rows = math.ceil(len(patterns) / columns)
+    figure = PaperFigure.sized(_WIDTH if columns > 1 else _WIDTH / 2, rows * height + 0.2)
+    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(len(patterns))]
+    for axes, pattern in zip(panels, patterns, strict=True):
+        remarks = [
+            f"“{pattern.name}” (suggested)" if pattern.name else pattern.description,
+            pattern.trend,
+            "not tested" if wording.is_descriptive(pattern) else None,
+        ]
+        remark = textwrap.fill(", ".join(filter(None, remarks)), 30)
+        axes.set_title(f"{_short(pattern.id, 30)}\n{remark}".strip(), loc="left", **_TEXT)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+    return figure, panels
+
+
+def _draw_example(axes: Axes, example: Example) -> None:
+    """Draw in the outline's units, thousandths of the image, keeping the pixels square."""
+    crop = open_thumbnail(example.crop)
+    x0, y0, x1, y1 = (1000 * edge for edge in example.window)
+    aspect = (crop.height / (y1 - y0)) / (crop.width / (x1 - x0))
+    axes.imshow(np.asarray(crop), extent=(x0, x1, y1, y0), aspect=aspect)
+    for polygon in example.outline.split("Z")[:-1]:
+        corners = np.array(polygon.removeprefix("M").split(), float).reshape(-1, 2)
+        path = Path(np.vstack([corners, corners[:1]]), closed=True)
+        axes.add_artist(PathPatch(path, fill=False, edgecolor=_OUTLINE, lw=0.8))
+
+
+def _percent(share: float, _position: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def _short(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,102 @@
+"""Comparisons with known content, for the tests of the page, the figures and the stored folder."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, Pattern
+from sidelight.report.thumbnails import encode_thumbnail
+
+HOSTILE = (
+    '</script><script>window.hacked=1</script><img src=x onerror="window.hacked=1">',
+    "'\"><svg onload=window.hacked=1><!-- {{ 7*7 }} $\\frac{a$ &amp;",
+    "__proto__",
+    "long" * 60,
+)
+
+
+def pattern(id, group, prevalence, **changes):
+    plain = Pattern(
+        id=id,
+        kind="unique" if group else "common",
+        group=group,
+        cue="wavelet",
+        carrier="texture",
+        scope="region",
+        significant=bool(group),
+        p_value=0.001 if group else None,
+        prevalence=prevalence,
+        intervals={name: (0.8 * v, min(1.2 * v, 1.0)) for name, v in prevalence.items()},
+    )
+    return replace(plain, **changes)
+
+
+def comparison(names=("winter", "summer"), unique=2, common=1, side=16, files=6, **changes):
+    """Each pattern sits at the bottom right of `files` images of its group, and one of the next."""
+    rng = np.random.default_rng(0)
+    patterns, examples, rows = [], [], []
+    for number in range(unique + common):
+        home, other = names[number % len(names)], names[(number + 1) % len(names)]
+        if number < unique:
+            shares = {name: 0.4 if name == home else 0.02 for name in names}
+            patterns.append(pattern(f"{home}-{number // len(names) + 1}", home, shares))
+        else:
+            patterns.append(
+                pattern(f"common-{number - unique + 1}", None, dict.fromkeys(names, 0.6))
+            )
+        id = patterns[-1].id
+        for rank, group in enumerate([home] * files + [other]):
+            path = f"/data/{group}/{files - rank}.jpg"
+            rows.append((id, path, None, group, 1 / (rank + 1), 60, 30, 80, 40, 80, 40))
+        for rank, group in enumerate([home] * 6 + [other] * 2):
+            noise = rng.integers(256, size=(side, 2 * side, 3), dtype=np.uint8)
+            examples.append(
+                Example(
+                    pattern=id,
+                    role="member" if rank < 6 else "lookalike",
+                    path=f"/data/{group}/{rank}.jpg",
+                    time=None,
+                    group=group,
+                    score=1 / (rank + 1),
+                    box=(0.75, 0.75, 1.0, 1.0),
+                    window=(0.5, 0.0, 1.0, 1.0),
+                    outline="M750 750 1000 750 1000 1000 750 1000Z",
+                    crop=encode_thumbnail(noise[:, side:]),
+                    whole=encode_thumbnail(noise),
+                )
+            )
+    plain = Comparison(
+        command="diff",
+        verdict="different" if unique else "no difference",
+        groups=tuple(Group(name, 100, 90, 1, {"rotated": 2}) for name in names),
+        patterns=tuple(patterns),
+        matches=pl.DataFrame(rows, MATCH_SCHEMA, orient="row"),
+        examples=tuple(examples),
+        detectors={"0/centre": np.arange(3, dtype=np.float32), "file": np.array(["a", "b"])},
+        settings={"by": ["season"], "vision": {"cues": ["wavelet"], "ignore": [[0, 0.9, 1, 1]]}},
+    )
+    return replace(plain, **changes)
+
+
+def with_patterns(comparison, **changes):
+    """Change every unique pattern."""
+    patterns = (replace(p, **changes) if p.group else p for p in comparison.patterns)
+    return replace(comparison, patterns=tuple(patterns))
+
+
+def hostile():
+    """Markup wherever a user's text can reach."""
+    text = HOSTILE[0] + HOSTILE[1]
+    made = comparison(
+        HOSTILE,
+        unique=4,
+        unit=text,
+        notes=(text,),
+        skipped=({"path": f"/data/{text}", "reason": text},),
+        leaks=(tuple({"path": f"/data/{name}/0.jpg", "group": name} for name in HOSTILE),),
+        settings={"by": text, text: text},
+    )
+    copies = [replace(example, pattern="", role="copy") for example in made.examples[::8]]
+    made = replace(made, examples=(*made.examples, *copies))
+    return with_patterns(made, name=text, description=text, cue=text, carrier=text)

@@ -1,0 +1,120 @@
+import base64
+import gzip
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from sidelight.report import charts, page
+from sidelight.report.filelists import pack_file_lists
+from sidelight.report.page import render_report
+from tests.report import made_up
+
+
+def details(html):
+    return json.loads(re.search(r'id="details">(.*?)</script>', html)[1])
+
+
+def unpack(packed):
+    content = json.loads(gzip.decompress(base64.b64decode(packed)))
+    return [[content["names"][number] for number in numbers] for numbers in content["lists"]]
+
+
+def test_sections_come_in_order():
+    html = render_report(made_up.comparison())
+    sections = re.findall(r'<section id="(\w+)"', html)
+    assert sections == ["verdict", "findings", "overview", "common", "data"]
+
+
+def test_untested_patterns_are_not_findings():
+    comparison = made_up.comparison(verdict="untested")
+    html = render_report(made_up.with_patterns(comparison, significant=False, p_value=0.2))
+    assert 'id="findings"' not in html
+    assert html.count("not a finding</span>") == 2
+    assert "p = 0.2" not in html
+
+
+def test_a_comparison_without_patterns_has_a_page():
+    html = render_report(made_up.comparison(unique=0, common=0))
+    assert re.findall(r'<section id="(\w+)"', html) == ["verdict", "data"]
+
+
+def test_match_into_new_groups_shows_the_earlier_ones():
+    comparison = made_up.comparison(("new",), unique=1, common=0, verdict="matched")
+    before = {"winter": 0.77, "summer": 0.01}
+    html = render_report(made_up.with_patterns(comparison, group="winter", before=before))
+    earlier = re.search(r'class="before">(.*?)</div>', html, re.S)[1]
+    assert re.findall(r">(\w+)</span>.*?<b>(.*?)</b>", earlier) == [
+        ("winter", "77%"),
+        ("summer", "1%"),
+    ]
+
+
+def test_ordered_groups_get_a_timeline_through_their_shares():
+    html = render_report(made_up.comparison(("1", "2", "3"), unique=1, common=0, ordered=True))
+    assert re.findall(r'<polyline points="(.*?)"', html) == ["0,60 500,98 1000,98"]
+
+
+def test_the_last_pictures_go_first_when_the_page_is_full(monkeypatch):
+    comparison = made_up.comparison(unique=20, side=64)
+    limit = len(render_report(comparison).encode()) * 3 // 4
+    monkeypatch.setattr(page, "MAX_BYTES", limit)
+    html = render_report(comparison)
+    counts = [len(pattern["examples"]) for pattern in details(html)["patterns"]]
+    assert 0.9 * limit < len(html.encode()) <= limit
+    assert counts == sorted(counts, reverse=True)
+    assert (counts[0], counts[-1]) == (8, 3)
+
+
+def test_hundreds_of_groups_and_patterns_fit():
+    comparison = made_up.comparison([f"group {i}" for i in range(400)], unique=400, side=2)
+    html = render_report(comparison)
+    assert len(html.encode()) < page.MAX_BYTES
+    assert "leaves out the last 101 patterns" in html
+    assert details(html)["patterns"][-1]["id"] == "common-1"
+
+
+def test_file_names_that_are_not_utf8_do_not_stop_the_page():
+    skipped = ({"path": "/data/caf\udce9.jpg", "reason": "empty"},)
+    assert b"caf?.jpg" in render_report(made_up.comparison(skipped=skipped)).encode()
+
+
+def test_long_file_lists_keep_their_typical_end_and_short_ones_stay_whole():
+    rng = np.random.default_rng(0)
+    names = [rng.bytes(16).hex() for _ in range(3000)]
+    table = pl.DataFrame({"path": [f"/r/{name}" for name in names]})
+    table = table.with_columns(time=pl.lit(None, pl.Float64), group=pl.lit("g"))
+    patterns, tables = made_up.comparison().patterns, [table, table.tail(20), table.reverse()]
+
+    assert unpack(pack_file_lists(patterns, tables, "/r/", 10**6)) == [
+        names,
+        names[-20:],
+        names[::-1],
+    ]
+    packed = pack_file_lists(patterns, tables, "/r/", 30_000)
+    long, short, common = unpack(packed)
+    assert 20_000 < len(packed) <= 30_000
+    assert (long, short) == (names[: len(long)], names[-20:])
+    assert 0 < len(common) < len(long)
+
+
+def test_video_frames_are_listed_with_their_times():
+    comparison = made_up.comparison(unique=1, common=0)
+    examples = tuple(replace(example, time=62.5) for example in comparison.examples)
+    assert "<time>1:02.5</time>" in render_report(replace(comparison, examples=examples))
+    frames = comparison.matches.head(1).with_columns(time=pl.lit(62.5))
+    assert unpack(pack_file_lists(comparison.patterns, [frames], "/data/", 999)) == [
+        ["winter/6.jpg\t62.5"]
+    ]
+
+
+def test_frame_map_is_lit_where_the_boxes_are():
+    drawn = charts.frame_map(made_up.comparison().matches)
+    assert drawn == {"rows": ["0" * 24] * 18 + ["0" * 18 + "9" * 6] * 6, "aspect": 2.0}
+
+
+def test_few_bars_keep_the_patterns_own_group_and_its_rivals():
+    pattern = made_up.pattern("p", "d", {"a": 0.1, "b": 0.6, "c": 0.5, "d": 0.4})
+    assert [(bar.group, bar.value) for bar in charts.bars(pattern, 1, 2)] == [("b", 60), ("d", 40)]

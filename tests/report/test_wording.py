@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+
+from sidelight.report import wording
+from tests.report import made_up
+
+
+def said(shares, group, unit="image", **changes):
+    comparison = made_up.comparison(tuple(shares), unique=0, common=0, unit=unit)
+    return wording.sentence(comparison, made_up.pattern("p", group, shares, **changes))
+
+
+@pytest.mark.parametrize(
+    ("shares", "group", "changes", "expected"),
+    [
+        ({"a": 0.02, "b": 0.41}, "b", {}, "in 41% of “b” images, against 2% of “a”"),
+        (
+            {"a": 0.5, "b": 0.1, "c": 0},
+            "a",
+            {},
+            "in 50% of “a” images, against at most 10% elsewhere",
+        ),
+        (
+            {"a": 0.5, "b": 0, "c": 0},
+            "a",
+            {"unit": "site"},
+            "in 50% of “a”, against none elsewhere",
+        ),
+        (
+            {"a": 0.5, "b": 0.4, "c": 0.01},
+            "a",
+            {"shared_with": ("b",)},
+            "in 50% of “a” images and 40% of “b”, against 1% of “c”",
+        ),
+        (
+            {"a": 0.5, "b": 0.4, "c": 0.01},
+            "a",
+            {"lacking_in": "c", "shared_with": ("b",)},
+            "in only 1% of “c” images, against 40% to 50% elsewhere",
+        ),
+        ({"a": 0.5, "b": 0.4, "c": 0.7}, None, {}, "in 40% to 70% of every group"),
+        (
+            {"a": 0, "b": 0.1, "c": 0.7},
+            "c",
+            {"trend": "new"},
+            "rising from 0% of “a” images to 70% of “c”",
+        ),
+        (
+            {"a": 0.7, "b": 0.1, "c": 0},
+            "a",
+            {"trend": "fading"},
+            "falling from 70% of “a” images to 0% of “c”",
+        ),
+        (
+            {"new": 0.3},
+            "a",
+            {"before": {"a": 0.4, "b": 0.02}},
+            "in 30% of “new” images; before, in 40% of “a” and 2% of “b”",
+        ),
+    ],
+)
+def test_sentence_states_the_prevalence(shares, group, changes, expected):
+    assert said(shares, group, **changes) == f"A recurring texture: {expected}."
+
+
+def test_sentence_marks_what_is_less_than_a_fact():
+    shares = {"a": 0.4, "b": 0.0}
+    assert said(shares, "a", name="snow").startswith("“snow” (a model's suggestion):")
+    assert said(shares, "a", significant=False).endswith("Descriptive only.")
+    assert said(shares, "a", description="a border").startswith("A border:")
+    assert "always at the top left" in said(shares, "a", position="top left")
+
+
+def test_verdict_counts_only_what_passed():
+    comparison = made_up.comparison(unique=1, common=3)
+    assert wording.verdict(comparison).startswith("The groups differ. 1 pattern is more")
+    assert "Nothing here is a finding" in wording.verdict(replace(comparison, verdict="untested"))
+    assert wording.verdict(made_up.comparison(unique=0)).startswith("No difference found.")
+
+
+def test_only_none_and_all_read_as_such():
+    shares = [0, 0.0004, 0.004, 0.0099, 0.415001, 0.996, 0.9999, 1]
+    expected = ["0%", "<0.1%", "0.4%", "1%", "42%", "99.6%", ">99.9%", "100%"]
+    assert list(map(wording.percent, shares)) == expected
+
+
+def test_times_read_as_in_a_player():
+    times = list(map(wording.timestamp, [0, 2.54, 59.97, 3725.5]))
+    assert times == ["0:00.0", "0:02.5", "1:00.0", "1:02:05.5"]
