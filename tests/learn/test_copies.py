@@ -96,6 +96,17 @@ def test_a_fixed_camera_keeps_its_visits_apart_and_their_bursts_together(rng):
     assert found.units.tolist() == np.repeat(range(30), 3).tolist()
 
 
+def test_deep_vectors_link_a_pair_that_pixels_leave_in_doubt(rng):
+    photos = [photo(rng) for _ in range(10)]
+    doubtful = [Image.blend(one, photo(rng), 0.57) for one in photos]
+    thumbnails = prints(photos + doubtful)
+    vectors = np.tile(rng.normal(size=(10, 64)), (2, 1))
+    plain, deep = find_copies(thumbnails), find_copies(thumbnails, vectors)
+    assert deep.units.max() < plain.units.max()
+    assert (same(deep.units) <= same(np.tile(np.arange(10), 2))).all()
+    assert deep.copies.tolist() == list(range(20))
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 100])
 def test_identical_images_are_always_one_unit(count, rng):
     found = find_copies(np.repeat(prints([photo(rng)]), count, axis=0))

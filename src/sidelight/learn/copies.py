@@ -70,6 +70,10 @@ def find_copies(
     for link, alike in _WEAK_LEVELS:
         links = pairs[weak & (correlation >= link)]
         units = _add_weak_links(units, links, pairs[correlation >= alike])
+    if embeddings is not None:
+        likeness = _cosines(embeddings, rows[pairs])
+        links = pairs[(likeness >= 0.9) & (correlation >= 0.3)]
+        units = _add_weak_links(units, links, pairs[likeness >= 0.87])
 
     together = units[pairs[:, 0]] == units[pairs[:, 1]]
     copies = _components(m, pairs[unchanged & together])
@@ -116,6 +120,15 @@ def _compare(
         gaps = np.abs(thumbnails[local[:, 0]].astype(np.int16) - thumbnails[local[:, 1]])
         in_place[live] = (gaps > 24).mean(axis=(1, 2, 3)) < 0.003
     return correlation, support, unchanged, in_place
+
+
+def _cosines(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    cosines = []
+    for batch in np.split(pairs, range(_BATCH, len(pairs), _BATCH)):
+        ends = vectors[batch].astype(np.float32)
+        ends /= np.linalg.norm(ends, axis=2, keepdims=True) + 1e-12
+        cosines.append((ends[:, 0] * ends[:, 1]).sum(axis=1))
+    return np.concatenate(cosines)
 
 
 def _split_crowds(m: int, links: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
