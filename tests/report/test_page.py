@@ -103,11 +103,17 @@ def test_long_file_lists_keep_their_typical_end_and_short_ones_stay_whole():
 def test_video_frames_are_listed_with_their_times():
     comparison = made_up.comparison(unique=1, common=0)
     examples = tuple(replace(example, time=62.5) for example in comparison.examples)
-    assert "<time>1:02.5</time>" in render_report(replace(comparison, examples=examples))
+    assert "<small>1:02.5</small>" in render_report(replace(comparison, examples=examples))
     frames = comparison.matches.head(1).with_columns(time=pl.lit(62.5))
     assert unpack(pack_file_lists(comparison.patterns, [frames], "/data/", 999)) == [
         ["winter/6.jpg\t62.5"]
     ]
+
+
+def test_a_finding_about_resolution_shows_sizes():
+    comparison = made_up.comparison()
+    assert "80 × 40" not in render_report(comparison)
+    assert "80 × 40" in render_report(made_up.with_patterns(comparison, carrier="resolution"))
 
 
 def test_frame_map_is_lit_where_the_boxes_are():

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ _MOST_PATTERNS, _MOST_COMMON = 300, 60
 _MOST_GROUPS = 60
 _OVERVIEW_CELLS = 4000
 _LEAK_PAIRS = 6
+_SIZE_CARRIERS = ("resolution", "aspect ratio")
 _LARGE_CARDS = 8
 _LARGE_ROW, _SMALL_ROW = 5, 3
 
@@ -46,11 +48,13 @@ def render_report(comparison: Comparison) -> str:
     matches = [tables.get((pattern.id,), comparison.matches.clear()) for pattern in patterns]
     root = _root(comparison)
     ends = {k: charts.axis_end(p for p in patterns if p.kind == k) for k in ("unique", "common")}
+    badge = partial(_badge, _image_sizes(comparison))
     context = {
         "comparison": comparison,
         "wording": wording,
         "charts": charts,
         "root": root,
+        "badge": badge,
         "axis_ends": ends,
         "leak_counts": _leak_counts(comparison),
         "leak_pictures": _leak_pictures(comparison),
@@ -63,7 +67,8 @@ def render_report(comparison: Comparison) -> str:
         cards = _cards(patterns, comparison.examples, ranked)
         pictures = _Pictures(cards)
         opened = [
-            detail | {"examples": [_example(one, pictures, root) for one in card.examples]}
+            detail
+            | {"examples": [_example(one, pictures, root, badge(one)) for one in card.examples]}
             for card, detail in zip(cards, details, strict=True)
         ]
         data = {"root": root, "patterns": opened, "pictures": pictures.not_in_rows()}
@@ -155,12 +160,12 @@ def _details(pattern: Pattern, matches: pl.DataFrame, axis_end: float) -> dict[s
     }
 
 
-def _example(example: Example, pictures: _Pictures, root: str) -> dict[str, Any]:
+def _example(example: Example, pictures: _Pictures, root: str, badge: str) -> dict[str, Any]:
     width, height = open_thumbnail(example.whole).size
     return {
         "role": example.role,
         "name": example.path.removeprefix(root),
-        "time": None if example.time is None else wording.timestamp(example.time),
+        "badge": badge,
         "group": example.group,
         "crop": pictures.numbers[example.crop],
         "whole": pictures.numbers[example.whole],
@@ -168,6 +173,20 @@ def _example(example: Example, pictures: _Pictures, root: str) -> dict[str, Any]
         "window": charts.view_box(example.window),
         "outline": example.outline,
     }
+
+
+def _image_sizes(comparison: Comparison) -> dict[tuple[str, str], str]:
+    """By pattern and path, the sizes of the examples whose size is the point."""
+    ids = [pattern.id for pattern in comparison.patterns if pattern.carrier in _SIZE_CARRIERS]
+    paths = [example.path for example in comparison.examples if example.pattern in ids]
+    rows = comparison.matches.filter(pl.col("pattern").is_in(ids), pl.col("path").is_in(paths))
+    return {(r["pattern"], r["path"]): f"{r['width']} × {r['height']}" for r in rows.to_dicts()}
+
+
+def _badge(sizes: dict[tuple[str, str], str], example: Example) -> str:
+    """What a thumbnail cannot show: its time in a video, and its size."""
+    time = "" if example.time is None else wording.timestamp(example.time)
+    return " · ".join(filter(None, [time, sizes.get((example.pattern, example.path))]))
 
 
 def _root(comparison: Comparison) -> str:

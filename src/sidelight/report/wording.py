@@ -35,16 +35,18 @@ def headline(comparison: Comparison) -> str:
 
 
 def explanation(comparison: Comparison) -> str:
+    partly = any(map(is_descriptive, comparison.patterns))
+    caveat = " Some groups are too small to test." if partly else ""
     if comparison.verdict == "different":
         count = sum(pattern.significant for pattern in comparison.patterns)
         return (
             f"{counted(count, 'pattern')} {'is' if count == 1 else 'are'} more frequent in one"
-            " group than chance explains, even allowing for the whole search."
+            f" group than chance explains, even allowing for the whole search.{caveat}"
         )
     if comparison.verdict == "no difference":
         return (
             "No pattern is more frequent in one group than chance explains."
-            " A rarer or fainter difference could still show with more images."
+            f" A rarer or fainter difference could still show with more images.{caveat}"
         )
     if comparison.verdict == "untested":
         return (

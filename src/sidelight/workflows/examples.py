@@ -23,7 +23,8 @@ _PIXELS = 14_000_000  # in all the crops; with the whole images they take about 
 _LARGEST, _SMALLEST = 208, 88  # sides of a thumbnail
 _LARGEST_DECODE = 2048
 _DETAIL_DECODE = 768
-_DETAIL_CARRIERS = ("sharpness", "compression", "noise")
+_BUSYNESS = {"sharpness": 1.0, "compression": 0.5, "noise": 0.25}
+"""Where each shows best: blur among the most edges, blocks and grain on calmer ground."""
 _WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -92,8 +93,8 @@ def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
     height, width = pixels.shape[:2]
     examples = []
     for request, side in task:
-        if request.carrier in _DETAIL_CARRIERS:
-            x0, y0, x1, y1 = _detail_window(pixels, side // 2)
+        if request.carrier in _BUSYNESS:
+            x0, y0, x1, y1 = _detail_window(pixels, side * 2 // 5, _BUSYNESS[request.carrier])
             crop = encode_thumbnail(pixels[y0:y1, x0:x1], side, quality=92)
         elif request.mask is None and tuple(request.box) == _WHOLE:
             x0, y0, x1, y1, crop = 0, 0, width, height, whole
@@ -121,7 +122,7 @@ def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
 
 def _decode_size(request: ExampleRequest, side: int) -> int:
     """The longer side at which the crop of a 4:3 image has about `side` pixels across."""
-    if request.carrier in _DETAIL_CARRIERS:
+    if request.carrier in _BUSYNESS:
         return _DETAIL_DECODE
     x0, _, x1, _ = _surroundings(request.box, 1000, 750)
     return min(side * 1000 // (x1 - x0), _LARGEST_DECODE)
@@ -137,13 +138,15 @@ def _surroundings(box: Box, width: int, height: int) -> tuple[int, int, int, int
     return left, top, left + side, top + side
 
 
-def _detail_window(pixels: np.ndarray, side: int) -> tuple[int, int, int, int]:
-    """The square with most edges, since blur or compression does not show on a blank wall."""
+def _detail_window(pixels: np.ndarray, side: int, busyness: float) -> tuple[int, int, int, int]:
+    """The square whose amount of edges is at the quantile `busyness` of all squares."""
     side = max(min(side, min(pixels.shape[:2]) // 2), 1)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     sums = cv2.integral(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
     edges = sums[side:, side:] - sums[side:, :-side] - sums[:-side, side:] + sums[:-side, :-side]
-    top, left = divmod(int(edges.argmax()), edges.shape[1])
+    grid = edges[::8, ::8]  # on JPEG's blocks
+    chosen = grid.argsort(axis=None, kind="stable")[round(busyness * (grid.size - 1))]
+    top, left = (8 * place for place in divmod(int(chosen), grid.shape[1]))
     return left, top, left + side, top + side
 
 

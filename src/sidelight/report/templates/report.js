@@ -47,13 +47,13 @@ function figure(example) {
   const image = element("img", { src, alt: example.name });
   const frame = element("span", { className: "frame" }, image, overlay(example, whole));
   frame.style.setProperty("--aspect", whole ? example.aspect : 1);
-  const time = example.time ? element("time", {}, example.time) : "";
+  const badge = example.badge ? element("small", {}, example.badge) : "";
   const caption = element("figcaption", { title: details.root + example.name });
   if (example.group !== details.patterns[current].group) {
     caption.append(element("b", {}, example.group), " ");
   }
   caption.append(element("bdi", {}, example.name.split(/[/\\]/).pop()));
-  return element("figure", {}, element("span", { className: "tile" }, frame, time), caption);
+  return element("figure", {}, element("span", { className: "tile" }, frame, badge), caption);
 }
 
 function showPictures() {
