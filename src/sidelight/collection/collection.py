@@ -1,35 +1,291 @@
 """Items together with what is known about each."""
 
+import difflib
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sidelight.collection.grouping import Grouping, group_values
+from sidelight.collection.bins import PERIODS, SYNTAX, bin_dates, bin_numbers
+from sidelight.collection.dates import Moment, parse_dates
+from sidelight.collection.derived import DATE_PARTS, DERIVED, Circumstances
+from sidelight.collection.files import printable, split
+from sidelight.collection.grouping import CROSS, Grouping, cross, group_codes, group_values
 from sidelight.collection.item import Item
+from sidelight.collection.numbers import parse_numbers
+from sidelight.collection.part import ABSENT, Levels, levels_below_shared_folder
+from sidelight.collection.values import Column, key_name, merge_rows, texts
 from sidelight.errors import InputError
+from sidelight.runtime import Progress, silent
+
+ENOUGH_VIDEOS = 5
+"""With five in each of two groups, a test can reach p = 1/126; with three, only 1/10."""
+
+_LABEL_COLUMNS = ("label", "class", "group", "category")
+_MODIFIED = re.compile(r"(.+)([:/@])(.+)")
+_HEMISPHERES = {"north": 1, "south": -1}
 
 
-@dataclass
+class Rows(NamedTuple):
+    """How the rows that the user gave became items, by way of one entry for each file."""
+
+    entries: list[int]
+    """For each row, its entry; -1 if it has none."""
+    origins: list[int]
+    """For each item, its entry."""
+
+
+@dataclass(eq=False, repr=False)
 class Collection:
+    """The images of one or more sources, as `read_collection` gives them.
+
+    Attributes
+    ----------
+    items : images and keyframes. Those with a `fault` raise it when they are decoded.
+    skipped : ``{"path", "reason"}`` for what gave no item, such as a folder that cannot be opened.
+    columns : the tables' columns, a value for each item.
+    source_names, sources : the sources, and (n,) each item's.
+    levels : for each item, the folders between its source and its file.
+    shots : (n,) each frame's shot in its video; -1 for a still image.
+    """
+
     items: list[Item]
     skipped: list[dict[str, str]]
-    columns: dict[str, list[str | None]]
+    columns: dict[str, Column]
+    source_names: list[str]
+    sources: np.ndarray
+    levels: list[Levels]
+    shots: np.ndarray
+    rows: Rows | None = None
+    progress: Progress = silent
+    threads: int = 1
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __repr__(self) -> str:
+        return f"<Collection of {len(self):,} images from {', '.join(self.source_names)}>"
 
     def keys(self) -> list[str]:
-        return list(self.columns)
+        """The keys to choose from. No file is opened, so a derived one may have no values."""
+        return list(dict.fromkeys([*self.columns, *self._built_in]))
 
-    def grouping(self, keys: str | Sequence[Any] | None = None) -> Grouping:
-        if keys is None or len(keys) == 0:
-            keys = "source" if len(set(self.columns["source"])) > 1 else "folder"
-        keys = [keys] if isinstance(keys, str) else list(keys)
-        if not all(key in self.columns for key in keys):
-            if len(keys) == len(self.items):
-                return group_values(keys, "group")
-            raise InputError(f"no key {keys}; the keys are {', '.join(self.columns)}")
-        rows: list[Any] = list(zip(*(self.columns[key] for key in keys), strict=True))
-        return group_values([None if None in r else " × ".join(r) for r in rows], " × ".join(keys))
+    def grouping(self, keys: Any = None) -> Grouping:
+        """The groups by a key, by several crossed, or by a value for each image or row.
+
+        With no key, several sources are one group each; a table goes by its `label` column; and
+        otherwise the subfolders are the groups.
+        """
+        if isinstance(keys, str):
+            return self._by_key(keys)
+        if keys is None or (isinstance(keys, list | tuple) and not keys):
+            return self._default()
+        if isinstance(keys, list | tuple) and self._lists_keys(keys):
+            return cross([self.grouping(key) for key in keys])
+        return self._by_values(keys)
 
     def natural_units(self, grouping: Grouping) -> tuple[np.ndarray, str]:
-        return np.arange(len(self.items)), "image"
+        """(n,) codes of the items that count once together, and what such a unit is called.
+
+        Frames of a video are one unit if every group with video then has `ENOUGH_VIDEOS` units,
+        and otherwise frames of a shot are. A still image is a unit of its own.
+        """
+        frames = self.shots >= 0
+        if not frames.any():
+            return np.arange(len(self)), "image"
+        usable = (grouping.codes >= 0) & np.array([not item.fault for item in self.items])
+
+        def units(key: str) -> np.ndarray:
+            alone = len(self) + np.arange(len(self))
+            codes = np.where(frames, self._by_video(key).codes, alone)
+            return np.unique(codes, return_inverse=True)[1]
+
+        pairs = np.unique(np.column_stack([grouping.codes, units("video")])[usable], axis=0)
+        counts = np.bincount(pairs[:, 0])[grouping.codes[usable & frames]]
+        straddles = len(np.unique(pairs[:, 1])) < len(pairs)
+        key = "video" if (counts >= ENOUGH_VIDEOS).all() and not straddles else "shot"
+        return units(key), f"{key} or image" if (usable & ~frames).any() else key
+
+    def take(self, indices: Sequence[int] | np.ndarray) -> "Collection":
+        """The collection of these items alone."""
+        chosen = np.arange(len(self))[indices].tolist()
+        return replace(
+            self,
+            items=[self.items[i] for i in chosen],
+            columns={key: [column[i] for i in chosen] for key, column in self.columns.items()},
+            sources=self.sources[chosen],
+            levels=[self.levels[i] for i in chosen],
+            shots=self.shots[chosen],
+            rows=None,
+        )
+
+    @cached_property
+    def _circumstances(self) -> Circumstances:
+        return Circumstances(self.items, self.columns, self.progress, self.threads)
+
+    @cached_property
+    def _folder_keys(self) -> list[str]:
+        depth = max(map(len, self.levels), default=0)
+        return [f"folder{level + 1}" if level else "folder" for level in range(depth)]
+
+    @cached_property
+    def _built_in(self) -> list[str]:
+        parent = ["parent"] if self._folder_keys else []
+        video = ["video", "shot"] if (self.shots >= 0).any() else []
+        return ["source", *self._folder_keys, *parent, *video, *DERIVED]
+
+    def _default(self) -> Grouping:
+        if len(self.source_names) > 1:
+            return self._by_built_in("source")
+        for key in _LABEL_COLUMNS:
+            if key in self.columns:
+                return self._by_key(key)
+        # A level with one name, as in data/images/{cat,dog}, only wraps the groups.
+        candidates = [*self._folder_keys, *(["video"] if "video" in self._built_in else [])]
+        for key in candidates:
+            if len((grouping := self._look_up(key)).names) > 1:
+                return grouping
+        return self._look_up(candidates[0]) if candidates else self._by_built_in("source")
+
+    def _lists_keys(self, values: Sequence[Any]) -> bool:
+        """Whether a list holds keys (or lists of values) to cross, rather than the values."""
+        if len(values) not in (len(self), len(self.rows.entries) if self.rows else None):
+            return (
+                all(isinstance(v, str) or np.ndim(v) == 1 for v in values[:8]) and len(values) <= 8
+            )
+        return all(isinstance(value, str) and self._split(value) for value in values)
+
+    def _by_values(self, values: Any) -> Grouping:
+        if getattr(values, "ndim", 1) != 1 or not hasattr(values, "__len__"):
+            raise InputError("give a key, a list of keys, or one value for each image")
+        column = texts(values)
+        if self.rows is not None and len(column) == len(self.rows.entries):
+            merged = merge_rows(column, self.rows.entries, len(column))
+            column = [merged[origin] for origin in self.rows.origins]
+        elif len(column) != len(self):
+            expected = len(self.rows.entries) if self.rows else len(self)
+            raise InputError(f"got {len(column):,} values for {expected:,} images; give one each")
+        return group_values(column, str(getattr(values, "name", None) or "group"))
+
+    def _split(self, typed: str) -> tuple[str, str, str] | None:
+        """A key's name, and the sign and argument that bin it; None if there is no such key."""
+        known = {*self.keys(), *(["folder1"] if self._folder_keys else [])}
+        if key_name(typed) in known:
+            return key_name(typed), "", ""
+        found = _MODIFIED.fullmatch(typed.strip())
+        if found and key_name(found[1]) in known:
+            return key_name(found[1]), found[2], found[3].strip().lower()
+        return None
+
+    def _by_key(self, typed: str) -> Grouping:
+        if (parts := self._split(typed)) is None:
+            if CROSS in typed:  # as a crossed grouping gives its own key
+                return self.grouping(typed.split(CROSS))
+            name = key_name(re.split("[:/@]", typed)[0])
+            close = difflib.get_close_matches(name, self.keys(), 1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise InputError(
+                f"there is no key {typed!r}{hint}; the keys are {', '.join(self.keys())}"
+            )
+        name, sign, argument = parts
+        grouping = self._modify(name, sign, argument) if sign else self._look_up(name)
+        if not grouping.names:
+            raise InputError(f"no image has a value for {typed!r}; {self._remedy(name)}")
+        return grouping
+
+    def _remedy(self, name: str) -> str:
+        if name in self.columns:
+            return "its column is blank, or does not say that much"
+        if name == "camera":
+            return "the files name no camera, and there is no 'camera' column"
+        if name == "place":
+            return "it needs GPS in the files, or 'latitude' and 'longitude' columns"
+        needs = "a date with a time of day" if name in ("hour", "daylight") else "a date"
+        return f"it needs {needs} in the files or a 'date' column; for another, use COLUMN:{name}"
+
+    def _look_up(self, name: str) -> Grouping:
+        """A column wins over a built-in key of the same name, in the sources that have it."""
+        if name not in self.columns:
+            return self._by_built_in(name)
+        column = self.columns[name]
+        if name in self._built_in and ABSENT in column:
+            other = self._by_built_in(name)
+            names = [*other.names, None]
+            column = [
+                names[c] if v == ABSENT else v for v, c in zip(column, other.codes, strict=True)
+            ]
+        return group_values(column, name)
+
+    def _by_built_in(self, name: str) -> Grouping:
+        if name == "source":
+            ordered = group_values([self.source_names[code] for code in self.sources], name)
+            return (
+                ordered
+                if ordered.ordered
+                else group_codes(self.sources, self.source_names, False, name)
+            )
+        if name in ("video", "shot"):
+            return self._by_video(name)
+        if name in DERIVED:
+            return self._circumstances.grouping(name)
+        level = -1 if name == "parent" else int(name.removeprefix("folder") or 1) - 1
+        found = [levels[level] if len(levels) > max(level, 0) else "" for levels in self.levels]
+        return group_values(texts(map(printable, found)), name)
+
+    def _by_video(self, key: str) -> Grouping:
+        videos = list(
+            {item.path: Item(item.path) for item in self.items if item.time is not None}.values()
+        )
+        below = levels_below_shared_folder(videos)
+        flat = len(set(below)) == 1
+        name = {
+            video.path: "/".join([*(() if flat else levels), split(video.path)[1]])
+            for video, levels in zip(videos, below, strict=True)
+        }
+        suffix = " shot {}" if key == "shot" else ""
+        values = [
+            name[item.path] + suffix.format(shot + 1) if shot >= 0 else None
+            for item, shot in zip(self.items, self.shots.tolist(), strict=True)
+        ]
+        return group_values(values, key)
+
+    def _modify(self, name: str, sign: str, argument: str) -> Grouping:
+        """The groups for `name` followed by a way of binning it, or by a part of a date."""
+        key = f"{name}{sign}{argument}"
+        if name == "season" and sign == ":" and argument in _HEMISPHERES:
+            moments = self._circumstances.moments
+            return self._circumstances.date_part(moments, name, key, _HEMISPHERES[argument])
+        if name == "place" and name not in self.columns:
+            if sign != "/" or not re.fullmatch(r"\d*\.?\d+", argument) or not float(argument):
+                raise InputError(f"cannot make {key!r}; place/25 joins photos up to 25 km apart")
+            return self._circumstances.places(float(argument), key)
+        if sign == ":" and argument in DATE_PARTS:
+            return self._circumstances.date_part(self._moments(name), argument, key)
+        cuts_at_date = sign == "@" and re.match(r"\d{4}-\d", argument)
+        if argument in PERIODS or cuts_at_date or (name == "date" and name not in self.columns):
+            return bin_dates(
+                self._moments(name), "/" if argument in PERIODS else sign, argument, key
+            )
+        if not re.match(r"[-+.\d]", argument):
+            raise InputError(f"cannot bin by {key!r}; {SYNTAX}, or KEY:{', :'.join(DATE_PARTS)}")
+        plain = self._look_up(name)
+        try:
+            numbers = np.append(parse_numbers(list(plain.names), name), np.nan)[plain.codes]
+        except InputError as not_numbers:
+            try:
+                moments = self._moments(name)
+            except InputError as not_dates:
+                looks_like_dates = re.match(r"\d+([/.-])\d+\1\d", plain.names[0])
+                raise (not_dates if looks_like_dates else not_numbers) from None
+            return bin_dates(moments, sign, argument, key)
+        return bin_numbers(numbers, sign, argument, key)
+
+    def _moments(self, name: str) -> list[Moment | None]:
+        if name == "date" and ABSENT in self.columns.get(name, [ABSENT]):
+            return self._circumstances.moments
+        plain = self._look_up(name)
+        moments = [*parse_dates(list(plain.names), name), None]
+        return [moments[code] for code in plain.codes.tolist()]

@@ -1,38 +1,56 @@
 """An item's pixels, and the key that they are cached under."""
 
 import hashlib
-from pathlib import Path
+from dataclasses import replace
 
-import numpy as np
-from PIL import Image, ImageOps
-
+from sidelight.collection.digests import file_digest, video_digest
+from sidelight.collection.files import open_file
+from sidelight.collection.images import read_image
 from sidelight.collection.item import Item
-from sidelight.collection.shrinking import reduction, shrink
+from sidelight.collection.limits import MIN_SIDE
 from sidelight.errors import UnreadableError
 from sidelight.picture import Picture
 
 
 def content_key(item: Item) -> str:
-    """A hex digest of everything that decides the item's picture."""
-    try:
-        with Path(item.path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UnreadableError(str(error.strerror)) from error
+    """A hex digest of everything that decides the item's picture.
+
+    For a plain image file it is the SHA-256 of its bytes. Raises `UnreadableError`.
+    """
+    if item.fault:
+        raise UnreadableError(item.fault)
+    if item.image is not None:
+        parts = [item.image.digest()]
+    elif item.time is not None:
+        parts = [video_digest(item.path), f"{item.time:.6f}"]
+    else:
+        parts = [file_digest(item.path)]
+    if item.regions is not None:
+        parts.append(item.regions.digest())
+    return parts[0] if len(parts) == 1 else hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
 
 def decode(item: Item, size: int) -> Picture:
-    """The item as an upright sRGB picture whose longer side is at most `size`."""
-    try:
-        with Image.open(item.path) as image:
-            width, height = image.size
-            factor = min(reduction(image.size, size), 8)
-            drafted = image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
-            done = round(width / drafted[1][2]) if drafted else 1
-            orientation = image.getexif().get(0x0112, 1)
-            upright = ImageOps.exif_transpose(image).convert("RGB")
-    except OSError as error:
-        raise UnreadableError(str(error)) from error
-    if orientation in (5, 6, 7, 8):
-        width, height = height, width
-    return Picture(np.array(shrink(upright, (width, height), size, done)), width, height)
+    """The item as an upright sRGB picture whose longer side is at most `size`.
+
+    Thread-safe. Raises `UnreadableError`, whose message says why the item cannot be used.
+    """
+    if item.fault:
+        raise UnreadableError(item.fault)
+    if item.image is not None:
+        picture = item.image.picture(size)
+    elif item.time is not None:
+        from sidelight.collection.frames import read_frame
+
+        picture = read_frame(item.path, item.time, size, item.seekable)
+    else:
+        with open_file(item.path) as file:
+            picture = read_image(file, size)
+    if min(picture.width, picture.height) < MIN_SIDE:
+        raise UnreadableError(
+            f"it is too small: {picture.width} x {picture.height} pixels,"
+            f" and each side needs {MIN_SIDE}"
+        )
+    if item.regions is None:
+        return picture
+    return replace(picture, regions=item.regions.masks(picture))

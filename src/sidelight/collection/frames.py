@@ -1,0 +1,215 @@
+"""Frames of a video, by time."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import Interpolation
+from PIL import Image
+
+from sidelight.collection.colour import from_broadcast
+from sidelight.collection.files import is_url, open_file, stamp_of
+from sidelight.collection.images import check_size
+from sidelight.collection.limits import MAX_PIXELS
+from sidelight.collection.pixels import to_picture
+from sidelight.errors import UnreadableError
+from sidelight.picture import Picture
+
+_EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_ORIENTATIONS = {  # the signs of a display matrix's first four terms, as an EXIF orientation
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+_TOLERANCE = 1e-5  # seconds
+_MAX_IDLE = 4
+
+_idle: list["Video"] = []
+"""Videos left open after a frame was read, since the next frame wanted is often just ahead."""
+_idle_lock = threading.Lock()
+
+
+class Video:
+    """An open video and the position reached in it. Not to be shared among threads.
+
+    Attributes
+    ----------
+    regular : whether the timestamps have been present and rising so far.
+    damaged : whether a packet could not be decoded.
+    """
+
+    def __init__(self, path: str, threads: int = 1) -> None:
+        self.path, self.stamp = path, stamp_of(path)[0]
+        with ExitStack() as stack:
+            file = stack.enter_context(open_file(path))
+            if not file.read(1):
+                raise UnreadableError("the file is empty")
+            file.seek(0)
+            self.container: Any = stack.enter_context(
+                av.open(
+                    file if is_url(path) else path,
+                    # A playlist with a video's extension must not reach the network.
+                    container_options={"protocol_whitelist": "file"},
+                    metadata_errors="replace",
+                )
+            )
+            self.stream = self.container.streams.best("video")
+            if self.stream is None or self.stream.codec_context is None:
+                raise UnreadableError("it holds no video that can be decoded")
+            self._codec = self.stream.codec_context
+            check_size(self._codec.width, self._codec.height)
+            self._codec.options = {"max_pixels": str(MAX_PIXELS)}
+            self._codec.thread_count, self._codec.thread_type = threads, "AUTO"
+            self.close = stack.pop_all().close
+        self.step = 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
+        self.regular, self.damaged = True, False
+        self.position = -math.inf
+        self._start = self.stream.start_time or 0
+        self._wanted = -math.inf
+        self._run = self._longest_run = 0.0  # seconds decoded since an intra frame
+        self._frames = self._decode()
+
+    def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """The frames from here on, with their times, which always rise."""
+        offset = 0.0
+        for frame in self._frames:
+            following = max(self.position + self.step, 0.0)
+            time = following if frame.pts is None else self._seconds(frame.pts) + offset
+            if frame.pts is None or time <= self.position + _TOLERANCE:
+                self.regular = False
+                offset, time = offset + following - time, following
+            self._run = 0.0 if frame.key_frame else self._run + self.step
+            self._longest_run = max(self._longest_run, self._run)
+            self.position = time
+            yield time, frame
+
+    def frame_at(self, time: float, seekable: bool) -> av.VideoFrame | None:
+        """The first frame at or after `time`, which must lie ahead unless the video is seekable."""
+        if seekable:
+            self._wanted = time - _TOLERANCE
+            if not 0 < time - self.position <= max(self._longest_run, 1.0):
+                return self._seek(time)
+        return next((frame for at, frame in self.frames() if at >= time - _TOLERANCE), None)
+
+    def _seek(self, time: float) -> av.VideoFrame | None:
+        """Formats without an index land late, so step back until decoding starts early enough."""
+        for margin in (0, 1, 4, 16, 64):
+            if margin > time + 4:
+                break
+            offset = self._start + math.ceil((time - margin) / self.stream.time_base)
+            try:
+                self.container.seek(offset, stream=self.stream)
+            except av.FFmpegError:
+                continue
+            self.position, self._frames = -math.inf, self._decode()
+            anchored = False
+            for at, frame in self.frames():
+                anchored |= frame.key_frame and at <= time + _TOLERANCE
+                if not self.regular:
+                    return None
+                if at >= time - _TOLERANCE:
+                    if anchored:
+                        return frame
+                    break
+        return None
+
+    def _decode(self) -> Iterator[av.VideoFrame]:
+        try:
+            for packet in self.container.demux(self.stream):
+                # A frame that no other refers to can be passed over on the way to a later one.
+                early = packet.pts is not None and self._seconds(packet.pts) < self._wanted
+                self._codec.skip_frame = "NONREF" if early and self._timed else "DEFAULT"
+                self.damaged |= packet.is_corrupt
+                try:
+                    yield from packet.decode()
+                except av.InvalidDataError:
+                    self.damaged = True
+        except (av.InvalidDataError, av.EOFError):
+            self.damaged = True
+
+    @property
+    def _timed(self) -> bool:
+        """Whether a packet's timestamp is that of its frame. AVI and MPEG streams only guess."""
+        return self.container.format.name.startswith(("mov", "matroska"))
+
+    def _seconds(self, timestamp: int) -> float:
+        base = self.stream.time_base
+        return (timestamp - self._start) * base.numerator / base.denominator
+
+
+@contextmanager
+def video_errors() -> Iterator[None]:
+    """Turn FFmpeg's complaints about a file into `UnreadableError`."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except av.FFmpegError as error:
+        raise UnreadableError(f"the video is damaged or truncated ({error.strerror})") from error
+
+
+def read_frame(path: str, time: float, size: int, seekable: bool = True) -> Picture:
+    """The frame shown from `time` on, exactly as decoding from the start would give it."""
+    with video_errors():
+        video = _borrow(path, time, seekable)
+        try:
+            frame = video.frame_at(time, seekable)
+            if frame is None and seekable:
+                video.close()
+                video = Video(path)
+                frame = video.frame_at(time, seekable=False)
+            if frame is None:
+                raise UnreadableError(f"the video has no frame at {time:g} s")
+            picture = _to_picture(frame, float(video.stream.sample_aspect_ratio or 1), size)
+        except BaseException:
+            video.close()
+            raise
+    with _idle_lock:
+        _idle.append(video)
+        if len(_idle) > _MAX_IDLE:
+            _idle.pop(0).close()
+    return picture
+
+
+def _borrow(path: str, time: float, seekable: bool) -> Video:
+    """The idle reader that is nearest before `time`, or a new one."""
+    stamp = stamp_of(path)[0]
+    with _idle_lock:
+        same = [video for video in _idle if video.stamp == stamp]
+        behind = [video for video in same if video.position < time - _TOLERANCE]
+        if choices := behind or [video for video in same if seekable and video.regular]:
+            video = max(choices, key=lambda video: video.position)
+            _idle.remove(video)
+            return video
+    return Video(path)
+
+
+def _to_picture(frame: av.VideoFrame, pixel_aspect: float, size: int) -> Picture:
+    """Convert by the frame's own matrix and range, which can change within a video."""
+    notes = ["video frame"]
+    width = round(frame.width * pixel_aspect)
+    check_size(width, frame.height)
+    if width != frame.width:
+        notes.append("non-square pixels")
+    rgb = frame.to_ndarray(width=width, format="rgb24", interpolation=_EXACT, threads=1)
+    picture = to_picture(Image.fromarray(rgb), size, _orientation_of(frame), notes)
+    pixels = from_broadcast(picture.pixels, frame.color_primaries, frame.color_trc, notes)
+    return replace(picture, pixels=pixels, conversions=tuple(notes))
+
+
+def _orientation_of(frame: av.VideoFrame) -> int:
+    data = frame.side_data.get("DISPLAYMATRIX")
+    if data is None:
+        return 1
+    terms = np.frombuffer(bytes(data), np.int32)[[0, 1, 3, 4]].astype(float)
+    signs = np.rint(terms / max(np.abs(terms).max(), 1)).astype(int)
+    return _ORIENTATIONS.get(tuple(signs.tolist()), 1)
