@@ -52,6 +52,12 @@ def test_tables_hold_the_patterns():
     assert empty.prevalence_table().schema == result.prevalence_table().schema
 
 
+def test_only_findings_large_enough_make_a_difference():
+    comparison = made_up.with_patterns(made_up.comparison(), effect=0.3)
+    assert [Result(comparison).differs(least) for least in (0, 0.3, 0.31)] == [True, True, False]
+    assert not Result(made_up.with_patterns(comparison, significant=False)).differs()
+
+
 def test_the_text_form_is_short():
     lines = repr(Result(made_up.comparison(unique=30))).splitlines()
     assert lines[0].startswith("The groups differ")

@@ -62,6 +62,10 @@ class Result:
         """A row for each image in which a pattern occurs, with its box in pixels."""
         return self.comparison.matches
 
+    def differs(self, min_effect: float = 0.0) -> bool:
+        """Whether some finding's effect, a difference in prevalence, is at least `min_effect`."""
+        return any(pattern.effect >= min_effect for pattern in self.findings)
+
     def pattern(self, id: str) -> Pattern:
         """The pattern with this id."""
         for pattern in self.patterns:
