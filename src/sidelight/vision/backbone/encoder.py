@@ -13,6 +13,7 @@ import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -93,10 +94,10 @@ class EncoderSession:
         name = hashlib.sha256(f"{key} {GRAPH_VERSION}".encode()).hexdigest()[:32]
         path = graph_folder() / f"{name}.onnx"
         try:
-            self._session = _open(str(path))
+            self._session = _open(str(path), _saturates())
         except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
             graph = build_graph(read())
-            self._session = _open(graph)
+            self._session = _open(graph, _saturates())
             with suppress(OSError):  # a read-only home folder costs only the time to build
                 write_file(path, graph)
 
@@ -110,16 +111,24 @@ def graph_folder() -> Path:
     return user_cache_path("sidelight", appauthor=False) / "graphs"
 
 
-def _open(graph: str | bytes) -> Any:
+@cache
+def _saturates() -> bool:
+    """Whether this processor sums pairs of int8 products in 16 bits, as x86 does without VNNI."""
+    graph, width = _Graph(), 64
+    output = graph.quantised("x", Affine(np.ones((width, width), "f4"), np.zeros(width, "f4")))
+    session = _open(graph.serialise({"x": width}, {output: width}), unsigned=False)
+    return not np.allclose(session.run(None, {"x": np.ones((1, 16, width), "f4")})[0], width)
+
+
+def _open(graph: str | bytes, unsigned: bool) -> Any:
+    """With `unsigned` weights the sums never saturate. The result is the same, but slower."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # Without VNNI, x86 sums pairs of int8 products in 16 bits, which saturate. This setting has
-    # such processors use an exact kernel instead.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -131,13 +140,10 @@ def build_graph(encoder: Encoder) -> bytes:
         return graph.add("LayerNormalization", x, *layer, epsilon=encoder.epsilon)
 
     def linear(x: str, number: int, name: str) -> str:
-        weight, bias = getattr(encoder.blocks[number], name)
-        if (number, name) not in encoder.int8:
-            return graph.add("Add", graph.add("MatMul", x, weight.T), bias)
-        scale = np.maximum(np.abs(weight).max(axis=1), 1e-30) / 127
-        levels = np.rint(weight.T / scale).astype(np.int8)
-        zeros = np.zeros(len(scale), np.int8)
-        return graph.add("DynamicQuantizeMatMul", x, levels, scale, zeros, bias, domain=_FUSED)
+        layer = getattr(encoder.blocks[number], name)
+        if (number, name) in encoder.int8:
+            return graph.quantised(x, layer)
+        return graph.add("Add", graph.add("MatMul", x, layer.weight.T), layer.bias)
 
     gelu = {"exact": "Gelu", "tanh": "FastGelu"}[encoder.gelu]
     x = "tokens" if encoder.stem is None else graph.add("MatMul", "tokens", encoder.stem.T)
@@ -172,6 +178,12 @@ class _Graph:
         output = f"{operator}{len(self._nodes)}"
         self._nodes.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
         return output
+
+    def quantised(self, x: str, layer: Affine) -> str:
+        scale = np.maximum(np.abs(layer.weight).max(axis=1), 1e-30) / 127
+        levels = np.rint(layer.weight.T / scale).astype(np.int8)
+        zeros = np.zeros(len(scale), np.int8)
+        return self.add("DynamicQuantizeMatMul", x, levels, scale, zeros, layer.bias, domain=_FUSED)
 
     def split(self, x: str, parts: int) -> list[str]:
         outputs = [f"{x}.{part}" for part in range(parts)]

@@ -1,0 +1,150 @@
+"""The default pipeline's speed beside a bare forward pass, and what int8 costs in agreement.
+
+python -m benchmarks.backbone DATA [--part speed|agreement] [--images N] [--jobs N]
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import sidelight
+from benchmarks import marks
+from sidelight.collection import Item, decode
+from sidelight.runtime import Runtime
+from sidelight.vision.backbone import load_backbone, patch_grid
+from sidelight.vision.backbone.base import IMAGENET_MEAN, IMAGENET_STD, resize
+from sidelight.vision.backbone.dinov2 import Dinov2
+from sidelight.workflows.indexing import cache_usage
+from sidelight.workflows.parallel import parallel_map
+
+ROUNDS = 3
+LAYERS = ("block 6", "block 9", "last")
+MARKS = ("watermark", "scratch", "logo")
+
+
+def sample(folder, count):
+    paths = sorted(folder.rglob("*.jpg"))
+    return [paths[i] for i in np.random.default_rng(0).permutation(len(paths))[:count]]
+
+
+def transformers_runs(backbone, images, threads):
+    """The forward pass alone: pixels are decoded, resized and normalised beforehand."""
+    import torch
+    from transformers import AutoModel
+
+    model = AutoModel.from_pretrained(backbone.files.path("model.safetensors").parent)
+    rows, cols = patch_grid(*images[0].shape[:2], 256)
+    pixels = np.stack([resize(image, 14 * rows, 14 * cols) for image in images])
+    pixels = torch.tensor((pixels / 255 - IMAGENET_MEAN) / IMAGENET_STD).float().permute(0, 3, 1, 2)
+    pixels = pixels.contiguous()
+
+    def forward(batch):
+        torch.set_num_threads(threads)
+        with torch.inference_mode():
+            for part in pixels.split(batch):
+                model(part)
+
+    return {f"transformers float32, batches of {n}": partial(forward, n) for n in (1, 8)}
+
+
+def speed(data, count, jobs):
+    runtime, int8 = Runtime(jobs=jobs), load_backbone()
+    exact = Dinov2(int8.files, int8=False)
+    paths = sample(data / "yosemite", count)
+    images = [decode(Item(str(path)), 768).pixels for path in paths]
+    few = images[: max(8, count // 4)]
+
+    def network(backbone, images):
+        list(parallel_map(backbone.layers, images, runtime))
+
+    def cold():
+        with tempfile.TemporaryDirectory() as cache:
+            sidelight.index(source, cache=cache, jobs=jobs)
+
+    with tempfile.TemporaryDirectory() as source, tempfile.TemporaryDirectory() as filled:
+        for number, path in enumerate(paths):
+            shutil.copy(path, f"{source}/{number}.jpg")
+        warm = partial(sidelight.index, source, cache=filled, jobs=jobs)
+        peers = transformers_runs(int8, few, runtime.threads)
+        runs = {name: (run, len(few)) for name, run in peers.items()} | {
+            "backbone alone, float32": (partial(network, exact, few), len(few)),
+            "backbone alone, int8": (partial(network, int8, few), len(few)),
+            "default pipeline, cold cache": (cold, count),
+            "default pipeline, warm cache": (warm, count),
+        }
+        warm()
+        exact.layers(images[0])
+        size = cache_usage(filled)["sets"][0]["bytes_per_image"]
+        seconds = {name: [] for name in runs}
+        for _ in range(ROUNDS):
+            for name, (run, done) in runs.items():
+                wall, cpu = time.perf_counter(), time.process_time()
+                run()
+                taken = time.perf_counter() - wall, time.process_time() - cpu
+                seconds[name].append(np.divide(taken, done))
+
+    best = {name: np.min(times, axis=0) for name, times in seconds.items()}
+    peer = min(best[name][0] for name in peers)
+    print(f"Best of {ROUNDS} rounds, {runtime.threads} threads; {size:,} cached bytes an image.\n")
+    print("| | images a second | against transformers | CPU ms an image |\n|---|---|---|---|")
+    for name, (wall, cpu) in best.items():
+        print(f"| {name} | {1 / wall:.1f} | {peer / wall:.2f} | {1000 * cpu:.2f} |")
+
+
+def cosines(a, b):
+    return (a * b).sum(-1) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+
+
+def agreement(data, count, jobs):
+    """Cosines between int8 and float32: of each patch, and of the change that a mark makes."""
+    int8 = load_backbone()
+    backbones = int8, Dinov2(int8.files, int8=False)
+    folders = ("yosemite", "tennis", "office_caltech", "corel1000")
+    paths = [path for name in folders for path in sample(data / name, count // 8)]
+
+    def grids(pixels):
+        """(backbone, layer, rows, cols, d)"""
+        return np.array([[*x.middle, x.last] for x in (b.layers(pixels) for b in backbones)])
+
+    def compare(number):
+        pixels = decode(Item(str(paths[number])), 768).pixels
+        rng = np.random.default_rng(number)
+        kind = MARKS[number % len(MARKS)]
+        marked = np.asarray(marks.plant(kind, Image.fromarray(pixels), number, rng)[0])
+        faint = np.rint(0.7 * pixels + 0.3 * marked).astype(np.uint8)
+        clean = grids(pixels)
+        change = grids(faint) - clean
+        touched = resize(np.abs(marked - pixels.astype(np.float32)), *clean.shape[2:4]).sum(-1)
+        change = change[:, :, touched >= touched.max() / 2].reshape(2, len(LAYERS), -1)
+        visible = (faint != pixels).any()  # white on white is no mark
+        kept = cosines(*change) if visible else np.full(len(LAYERS), np.nan)
+        return cosines(*clean).reshape(len(LAYERS), -1), kept
+
+    patches, changes = zip(
+        *parallel_map(compare, range(len(paths)), Runtime(jobs=jobs)), strict=True
+    )
+    print(f"Cosine of int8 with float32 on {len(paths)} photos; marks at 30% of their opacity.\n")
+    print("| layer | patch, mean | 1st percentile | mark's change, median | 10th percentile |")
+    print("|---|---|---|---|---|")
+    for layer, patch, change in zip(LAYERS, np.hstack(patches), np.transpose(changes), strict=True):
+        figures = patch.mean(), np.percentile(patch, 1), *np.nanpercentile(change, [50, 10])
+        print(f"| {layer} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--part", choices=["speed", "agreement"])
+    parser.add_argument("--images", type=int, default=128)
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    for part in (speed, agreement):
+        if arguments.part in (None, part.__name__):
+            part(arguments.data, arguments.images, arguments.jobs)
+            print()
