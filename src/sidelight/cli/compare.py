@@ -1,3 +1,180 @@
+"""``sidelight diff`` and ``sidelight match``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+from sidelight.cli import options
+from sidelight.cli.terminal import print_json, print_text, progress_bars
+
+if TYPE_CHECKING:
+    from sidelight.workflows.result import Result
 
 app = typer.Typer()
+
+_PATTERNS_PRINTED = 10
+
+Out = Annotated[Path, Option(metavar="DIR", help="Folder for the result.")]
+Csv = Annotated[bool, Option("--csv", help="Also write the matches as CSV.")]
+Coco = Annotated[bool, Option("--coco", help="Also write the matches as COCO JSON with masks.")]
+
+
+@app.command()
+def diff(
+    sources: options.Sources,
+    by: options.By = None,
+    control: Annotated[
+        list[str] | None,
+        Option(metavar="KEY", help="Compare only images that share this key, such as their class."),
+    ] = None,
+    unit: options.Unit = None,
+    out: Out = Path("sidelight-result"),
+    cues: options.Cues = None,
+    detail: options.Detail = "normal",
+    backbone: options.Backbone = None,
+    ignore: options.Ignore = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="'scan', or the D2C2 paper's 'd2c2'.")
+    ] = "scan",
+    common_order: Annotated[
+        str,
+        Option(metavar="NAME", help="Common patterns by 'consistency', or as 'kmeans' has them."),
+    ] = "consistency",
+    name: Annotated[
+        bool, Option("--name", help="Have a local model suggest a name for each pattern.")
+    ] = False,
+    vocabulary: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own names to choose from, one a line.")
+    ] = None,
+    name_model: Annotated[
+        str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for --name.")
+    ] = None,
+    fail_on_difference: Annotated[
+        bool, Option("--fail-on-difference", help="Exit with 1 if something significant differs.")
+    ] = False,
+    min_effect: Annotated[
+        float,
+        Option(min=0, max=1, help="Fail only for a difference in prevalence this large, 0 to 1."),
+    ] = 0.0,
+    csv: Csv = False,
+    coco: Coco = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Show what is unique to each group and common to all, and whether it is more than chance."""
+    from sidelight.workflows import compare
+    from sidelight.workflows.result import check_destination
+
+    check_destination(out, csv=csv, coco=coco)
+    order: Any = common_order
+    with progress_bars() as progress:
+        result = compare.diff(
+            sources,
+            by,
+            control=control,
+            unit=unit,
+            cues=cues,
+            detail=detail,
+            backbone=backbone,
+            ignore=ignore,
+            method=method,
+            common_order=order,
+            name=name,
+            vocabulary=vocabulary,
+            name_model=name_model,
+            seed=seed,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
+        )
+    _deliver(result, out, csv, coco, json)
+    if fail_on_difference and result.differs(min_effect):
+        raise typer.Exit(1)
+
+
+@app.command()
+def match(
+    result: Annotated[Path, Argument(metavar="RESULT", help="Folder that `diff` wrote.")],
+    sources: options.Sources,
+    out: Out,
+    by: options.By = None,
+    unit: options.Unit = None,
+    backbone: options.Backbone = None,
+    csv: Csv = False,
+    coco: Coco = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Look for a saved result's patterns in new images."""
+    from sidelight.errors import InputError
+    from sidelight.workflows import matching
+    from sidelight.workflows.result import check_destination
+
+    if out.resolve() == result.resolve():
+        raise InputError(f"--out would replace the result {result} itself; choose another folder")
+    check_destination(out, csv=csv, coco=coco)
+    with progress_bars() as progress:
+        matched = matching.match(
+            result,
+            sources,
+            by,
+            unit=unit,
+            backbone=backbone,
+            seed=seed,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
+        )
+    _deliver(matched, out, csv, coco, json)
+
+
+def _deliver(result: "Result", out: Path, csv: bool, coco: bool, json: bool) -> None:
+    result.save(out, csv=csv, coco=coco)
+    if json:
+        print_json(result.summary())
+    else:
+        print_result(result, out)
+
+
+def print_result(result: "Result", out: Path) -> None:
+    """The verdict, the leading patterns, and what the reader should know about the data."""
+    from sidelight.report.wording import counted, p_value, sentence, verdict
+
+    comparison = result.comparison
+    print_text(verdict(comparison))
+    unique = [pattern for pattern in result.patterns if pattern.kind == "unique"]
+    shown = unique[:_PATTERNS_PRINTED]
+    if shown:
+        print_text("")
+    for pattern in shown:
+        chance = f" ({p_value(pattern.p_value)})" if pattern.p_value else ""
+        print_text(f"  {pattern.id}: {sentence(comparison, pattern)}{chance}")
+    if len(unique) > len(shown):
+        print_text(f"  ... and {len(unique) - len(shown)} more in the report.")
+
+    notes = list(comparison.notes)
+    if comparison.leaks:
+        notes.append(f"Found in more than one group: {counted(len(comparison.leaks), 'picture')}.")
+    if comparison.skipped:
+        path, reason = comparison.skipped[0]["path"], comparison.skipped[0]["reason"]
+        notes.append(
+            f"Skipped {counted(len(comparison.skipped), 'file')}, such as {path}: {reason}"
+        )
+    if comparison.unknown:
+        notes.append(f"Left out for a missing value: {counted(comparison.unknown, 'image')}.")
+    for line in ["", *notes, f"Report: {out / 'report.html'}"]:
+        print_text(line)

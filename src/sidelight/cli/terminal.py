@@ -1,6 +1,7 @@
-"""Progress on standard error, and JSON on standard output."""
+"""Progress on standard error; text and JSON on standard output."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,13 @@ from typing import Any
 import typer
 
 from sidelight.runtime import Progress
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def print_text(line: str) -> None:
+    """Print a line that may hold users' names, with any control characters spelt out."""
+    typer.echo(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], line))
 
 
 def print_json(summary: Any) -> None:

@@ -1,0 +1,32 @@
+"""Arrays of integer codes, such as each image's group or unit."""
+
+import numpy as np
+
+
+def combine(*codes: np.ndarray) -> np.ndarray:
+    """One code from 0 for each distinct combination of the (n,) codes, which are -1 or more."""
+    joint = np.zeros(len(codes[0]), np.int64)
+    for part in codes:
+        joint = joint * (int(part.max(initial=0)) + 2) + part + 1
+        joint = np.unique(joint, return_inverse=True)[1]
+    return joint
+
+
+def turns(codes: np.ndarray) -> np.ndarray:
+    """How many earlier entries have the same code as each."""
+    order = np.argsort(codes, kind="stable")
+    earlier = np.empty(len(codes), int)
+    earlier[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return earlier
+
+
+def partition(codes: np.ndarray) -> list[np.ndarray]:
+    """The indices of the entries that have each code."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
+
+
+def representatives(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The index of one random entry of each code, in random order."""
+    shuffled = rng.permutation(len(codes))
+    return shuffled[turns(codes[shuffled]) == 0]

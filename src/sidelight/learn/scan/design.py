@@ -1,0 +1,126 @@
+"""Which relabellings of the images chance could have produced.
+
+A *cell* is the images of one unit in one group. Labels move between whole cells, and only within
+a *stratum* of cells that are alike but for their group:
+
+- they share the level of the control;
+- they bring the same number of images to the test, so that a group of large units does not hold
+  more of everything;
+- if a unit spans groups (before and after; a leaked copy), its cells are a stratum by themselves.
+
+If the content does not depend on the group within strata, every such relabelling is as likely as
+the true one, and the test is exact.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
+
+from sidelight.learn.codes import combine, partition, turns
+
+FEWEST_UNITS = 5
+_FEWEST_ARRANGEMENTS = 3000
+_INFORMATION_KEPT = 0.8
+
+
+@dataclass(frozen=True)
+class Design:
+    """The part that each of n images plays in the test.
+
+    Attributes
+    ----------
+    cells : (n,) each image's cell, or -1 if it is left out.
+    groups, strata : (cells,) codes.
+    testable : (groups,) whether a group has enough units for any pattern to pass.
+    """
+
+    cells: np.ndarray
+    groups: np.ndarray
+    strata: np.ndarray
+    testable: np.ndarray
+
+    @classmethod
+    def plan(
+        cls, groups: np.ndarray, units: np.ndarray, controls: np.ndarray, count: int
+    ) -> "Design":
+        """Plan the test from (n,) codes of images in random order, with `count` groups.
+
+        An image whose group is negative is left out. So is one that is not at its unit's first
+        level of the control, for a unit moves as a whole.
+        """
+        used = np.flatnonzero(groups >= 0)
+        _, first, unit = np.unique(units[used], return_index=True, return_inverse=True)
+        used = used[controls[used] == controls[used[first]][unit]]
+        cell = combine(units[used], groups[used])
+        heads = used[np.unique(cell, return_index=True)[1]]
+        group, unit = groups[heads], combine(units[heads])
+
+        doublings = np.full(len(heads), 62)
+        np.minimum.at(doublings, unit, np.log2(np.bincount(cell)).astype(int))
+        spanning = np.where(np.bincount(unit)[unit] > 1, unit, -1)
+        alike = combine(controls[heads], spanning)
+        doublings = _cap(doublings[unit], alike, group, count)
+        strata = combine(alike, doublings)
+
+        table = _table(strata, group, count)
+        informative = np.bincount(table.row, minlength=table.shape[0])[strata] > 1
+        kept = informative[cell] & (turns(cell) < 2 ** doublings[cell])
+        cells = np.full(len(groups), -1)
+        cells[used[kept]] = (np.cumsum(informative) - 1)[cell[kept]]
+        group, strata = group[informative], combine(strata[informative])
+        return cls(cells, group, strata, _testable(_table(strata, group, count)))
+
+    @classmethod
+    def descriptive(cls, groups: np.ndarray, count: int) -> "Design":
+        """Treat every image as independent: good for ranking patterns, but not for p-values."""
+        return cls(np.arange(len(groups)), groups, np.zeros_like(groups), np.ones(count, bool))
+
+    @property
+    def clustered(self) -> bool:
+        """Whether any cell has several images."""
+        return np.count_nonzero(self.cells >= 0) > len(self.groups)
+
+    @property
+    def observed(self) -> np.ndarray:
+        """(n,) each image's group, or -1 if it is left out."""
+        return np.append(self.groups, -1)[self.cells]
+
+    def relabel(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(n, 1 + count) int16 groups: the true ones, then `count` that chance could give."""
+        labels = np.full((len(self.groups) + 1, 1 + count), -1, np.int16)
+        labels[:-1] = self.groups[:, None]
+        for stratum in partition(self.strata):
+            labels[stratum, 1:] = rng.permuted(labels[stratum, 1:].T.copy(), axis=1).T
+        return labels[self.cells]
+
+
+def _table(strata: np.ndarray, groups: np.ndarray, count: int) -> sparse.coo_array:
+    """How many cells each stratum has of each group."""
+    shape = (strata.max(initial=0) + 1, count)
+    return sparse.csr_array((np.ones(len(strata)), (strata, groups)), shape=shape).tocoo()
+
+
+def _cap(doublings: np.ndarray, alike: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Use as many images of each cell as leaves most cells with others of their size to swap with."""
+
+    def information(cap: int) -> np.ndarray:
+        table = _table(combine(alike, np.minimum(doublings, cap)), groups, count)
+        others = 1 - table.data / table.sum(axis=1)[table.row]
+        return np.bincount(table.col, table.data * others, count)
+
+    wanted = _INFORMATION_KEPT * information(0)
+    caps = range(doublings.max(initial=0), -1, -1)
+    return np.minimum(doublings, next(cap for cap in caps if (information(cap) >= wanted).all()))
+
+
+def _testable(table: sparse.coo_array) -> np.ndarray:
+    own, count = table.data, table.shape[1]
+    others = table.sum(axis=1)[table.row] - own
+    arrangements = gammaln(own + others + 1) - gammaln(own + 1) - gammaln(others + 1)
+    return (
+        (np.bincount(table.col, own, count) >= FEWEST_UNITS)
+        & (np.bincount(table.col, others, count) >= FEWEST_UNITS)
+        & (np.bincount(table.col, arrangements, count) >= np.log(_FEWEST_ARRANGEMENTS))
+    )

@@ -1,0 +1,138 @@
+"""A pattern as arrays: the space in which regions are compared, a point in it, and a threshold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sidelight.learn.bags import BagList, Bags, in_blocks, squared_distances
+
+_FITTED_REGIONS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Maps a cue's vectors x to ``(x - mean) @ projection``, scaled to length 1 if `unit`.
+
+    A one-dimensional `projection` is a weight for each feature.
+    """
+
+    mean: np.ndarray
+    projection: np.ndarray
+    unit: bool = False
+
+    @classmethod
+    def whiten(
+        cls, bags: BagList, rows: np.ndarray, dimensions: int, damping: float, unit: bool
+    ) -> "Space":
+        """Give the principal directions of `bags[rows]` nearly equal variance.
+
+        What is everywhere then counts for little and what is rare for much, which makes a
+        region's neighbours those of an exemplar classifier. `damping` is added to each variance,
+        in units of their mean, so that noise is not magnified. `rows` must be in random order.
+        """
+        sample = Bags.pack(bags, np.sort(rows[: _FITTED_REGIONS // bags.shape[1]])).regions
+        mean = sample.mean(axis=0)
+        sample -= mean
+        variances, directions = np.linalg.eigh((sample.T @ sample / len(sample)).astype(float))
+        floor = damping * variances.mean() or 1.0
+        variances, directions = variances[-dimensions:].clip(0), directions[:, -dimensions:]
+        projection = directions / np.sqrt((variances + floor) * len(variances))
+        return cls(mean, projection.astype(np.float32), unit)
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        """(..., d) vectors in this space, rounded to the float16 in which the search holds them."""
+        flat = np.subtract(vectors, self.mean, dtype=np.float32).reshape(-1, len(self.mean))
+        flat = flat * self.projection if self.projection.ndim == 1 else flat @ self.projection
+        if self.unit:
+            flat /= np.sqrt(np.einsum("nd,nd->n", flat, flat))[:, None] + 1e-12
+        largest = np.finfo(np.float16).max
+        return flat.clip(-largest, largest).astype(np.float16).reshape(*vectors.shape[:-1], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """Finds one pattern. A region belongs to it if its score is above `threshold`.
+
+    The score is ``1 - |z - point|^2 / 2`` for a region z in `space`, which is their cosine in a
+    unit space. A whole-image measure has an empty `point`, and its score is z itself.
+
+    Attributes
+    ----------
+    source : the name of the array of vectors that it reads.
+    """
+
+    source: str
+    space: Space
+    point: np.ndarray
+    threshold: float
+
+
+class Detections(NamedTuple):
+    """What p detectors see in n images of R regions.
+
+    Attributes
+    ----------
+    scores, regions : (p, n) the score and index of each image's best region.
+    taken : (n, R) the regions that belong to any of the patterns.
+    """
+
+    scores: np.ndarray
+    regions: np.ndarray
+    taken: np.ndarray
+
+
+def detect(detectors: Sequence[Detector], bags: BagList) -> Detections:
+    """Run detectors that share a source over its (n, R, d) vectors, a block at a time."""
+    scores = np.empty((len(detectors), len(bags)), np.float32)
+    regions = np.empty(scores.shape, np.intp)
+    taken = np.zeros(bags.shape[:2], bool)
+    by_space: dict[Space, list[int]] = {}
+    for index, detector in enumerate(detectors):
+        by_space.setdefault(detector.space, []).append(index)
+    for block in in_blocks(bags):
+        rows = slice(block.start, block.stop)
+        vectors = np.asarray(bags[rows])
+        for space, indices in by_space.items():
+            embedded = space.embed(vectors.reshape(-1, vectors.shape[-1]))
+            points = np.stack([detectors[index].point for index in indices])
+            each = 1 - squared_distances(embedded, points) / 2 if points.size else embedded
+            each = each.reshape(*vectors.shape[:2], -1).astype(np.float32)
+            scores[indices, rows] = each.max(axis=1).T
+            regions[indices, rows] = each.argmax(axis=1).T
+            taken[rows] |= (each > [detectors[index].threshold for index in indices]).any(axis=2)
+    return Detections(scores, regions, taken)
+
+
+def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
+    """The detectors as named arrays, with each space stored once."""
+    spaces = list(dict.fromkeys(detector.space for detector in detectors))
+    arrays = {
+        "sources": np.array([detector.source for detector in detectors], str),
+        "spaces": np.array([spaces.index(detector.space) for detector in detectors], int),
+        "thresholds": np.array([detector.threshold for detector in detectors], float),
+        "unit": np.array([space.unit for space in spaces], bool),
+    }
+    arrays |= {f"point.{index}": detector.point for index, detector in enumerate(detectors)}
+    for index, space in enumerate(spaces):
+        arrays |= {f"mean.{index}": space.mean, f"projection.{index}": space.projection}
+    return arrays
+
+
+def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[Detector]:
+    spaces = [
+        Space(arrays[f"mean.{index}"], arrays[f"projection.{index}"], bool(unit))
+        for index, unit in enumerate(arrays["unit"])
+    ]
+    rows = zip(arrays["sources"], arrays["spaces"], arrays["thresholds"], strict=True)
+    return [
+        Detector(str(source), spaces[space], arrays[f"point.{index}"], float(threshold))
+        for index, (source, space, threshold) in enumerate(rows)
+    ]
+
+
+def ball(source: str, centre: np.ndarray, weights: np.ndarray) -> Detector:
+    """The detector of the regions x with ``|weights * (x - centre)| < 1``."""
+    space = Space(centre.astype(np.float32), np.broadcast_to(weights, centre.shape).astype("f4"))
+    return Detector(source, space, np.zeros(len(centre), np.float32), 0.5)

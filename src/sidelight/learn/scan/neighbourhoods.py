@@ -1,0 +1,224 @@
+"""Search one cue for kinds of region that many images share, without looking at the groups.
+
+A seed region moves to the mean of its nearest regions, one from each unit, which averages away
+the scenes around a mark. The images are then ranked by their closest region to that point. This
+is repeated with four times the support and a quarter of the points until a neighbourhood can
+hold every image, so the cost stays linear in the number of images.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from sidelight.learn.bags import BagList, squared_distances
+from sidelight.learn.scan.candidates import Candidates, cut_points
+from sidelight.learn.scan.detector import Space
+from sidelight.learn.scan.seeds import dense_seeds, random_seeds
+
+Mapper = Callable[..., Iterator[Any]]
+"""``mapper(function, inputs, shared=shared)`` yields each ``function(shared, input)`` in order."""
+
+_SUPPORT = 10
+_SHIFTS = 2
+_REACH = 8
+_FEWEST_POINTS = 48
+_POINTS_PER_TASK = 256
+_REGIONS_PER_PRODUCT = 2048
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How a cue is searched.
+
+    Attributes
+    ----------
+    seeds : how many regions the search starts from.
+    dimensions, damping, unit : see `Space.whiten`.
+    penalty : minus the log of the cue's prior weight in the test.
+    small : whether the regions are tiny. All are then looked through for seeds of rare marks.
+    """
+
+    seeds: int
+    dimensions: int
+    damping: float
+    unit: bool
+    penalty: float
+    small: bool = False
+
+
+class _Images(NamedTuple):
+    vectors: np.ndarray
+    half_norms: np.ndarray
+    units: np.ndarray
+
+
+class _Ranked(NamedTuple):
+    points: np.ndarray
+    members: np.ndarray
+    regions: np.ndarray
+    scores: np.ndarray
+
+    def take(self, indices: np.ndarray) -> "_Ranked":
+        return _Ranked(*(part[indices] for part in self))
+
+
+def search(
+    source: str,
+    bags: BagList,
+    rows: np.ndarray,
+    units: np.ndarray,
+    scenes: np.ndarray | None,
+    effort: Effort,
+    rng: np.random.Generator,
+    mapper: Mapper,
+) -> Iterator[Candidates]:
+    """Yield the candidates of each breadth, narrowest first.
+
+    Parameters
+    ----------
+    bags : (images, R, d) vectors, possibly on disk.
+    rows : (n,) the images to search, in random order so that ties favour no group.
+    units : (n,) their unit codes.
+    scenes : (n, e) centred unit vectors of their whole scenes, if there are any.
+    """
+    space = Space.whiten(bags, rows, effort.dimensions, effort.damping, effort.unit)
+    images = _embed(space, bags, rows, units)
+    count = min(effort.seeds, images.half_norms.size)
+    points = random_seeds(images.vectors, count // 2 if effort.small else count, rng)
+    if effort.small:
+        points = np.vstack([points, dense_seeds(images.vectors, units, count // 2, rng, mapper)])
+    support = int(np.clip(len(np.unique(units)) // 6, 2, _SUPPORT))
+    narrowest = True
+    while True:
+        length = min(len(rows), _REACH * support)
+        tasks = np.array_split(points, max(2, -(-len(points) // _POINTS_PER_TASK)))
+        blocks = mapper(partial(_settle, support=support, length=length), tasks, shared=images)
+        ranked = _Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
+        novelty = _novelty(ranked.members[:, : 3 * support // 2], scenes)
+        order = np.argsort(-_isolation(ranked.scores, support) * novelty, kind="stable")
+        order = order[_apart(ranked.take(order), support, 0.1)]
+        ranked, novelty = ranked.take(order), novelty[order]
+        cuts = cut_points(ranked.scores, max(2, support // 2))
+        penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
+        yield Candidates(source, space, *ranked, cuts, penalties, effort.small, narrowest)
+        if length == len(rows):
+            return
+        count = max(_FEWEST_POINTS, count // 4)
+        tight = ranked.take(np.argsort(-ranked.scores[:, -1] * novelty, kind="stable"))
+        carried = tight.points[_apart(tight, length, 0.5)[: count // 2]]
+        points = np.vstack([carried, random_seeds(images.vectors, count - len(carried), rng)])
+        support, narrowest = 4 * support, False
+
+
+def _embed(space: Space, bags: BagList, rows: np.ndarray, units: np.ndarray) -> _Images:
+    vectors = np.empty((len(rows), bags.shape[1], space.projection.shape[1]), np.float16)
+    half_norms = np.empty(vectors.shape[:2], np.float32)
+    order, step = np.argsort(rows), _REGIONS_PER_PRODUCT // bags.shape[1]
+    for start in range(0, len(rows), step):
+        places = order[start : start + step]
+        vectors[places] = block = space.embed(np.asarray(bags[rows[places]]))
+        block = block.astype(np.float32)
+        half_norms[places] = np.einsum("nrd,nrd->nr", block, block) / 2
+    return _Images(vectors, half_norms, units)
+
+
+def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _Ranked:
+    """Move each point to the mean of its neighbours a few times, and rank the images by it."""
+    for _ in range(_SHIFTS):
+        ranked = _rank(images, points, length)
+        chosen = _first_of_each_unit(images.units[ranked.members], support)
+        points = np.stack(
+            [
+                images.vectors[members[first], regions[first]].mean(axis=0, dtype=np.float32)
+                for members, regions, first in zip(
+                    ranked.members, ranked.regions, chosen, strict=True
+                )
+            ]
+        )
+    return _rank(images, points, length)
+
+
+def _rank(images: _Images, points: np.ndarray, length: int) -> _Ranked:
+    """The `length` images with the closest regions to each point, closest first."""
+    count, per_image, dimensions = images.vectors.shape
+    best = np.empty((count, len(points)), np.float32)
+    where = np.empty(best.shape, np.uint8)
+    step = _REGIONS_PER_PRODUCT // per_image
+    for start in range(0, count, step):
+        rows = slice(start, start + step)
+        products = images.vectors[rows].reshape(-1, dimensions).astype(np.float32) @ points.T
+        _best_regions(products, images.half_norms[rows], best[rows], where[rows])
+    best = np.ascontiguousarray(best.T)
+    members = np.argpartition(best, count - length, axis=1)[:, count - length :]
+    scores = np.take_along_axis(best, members, axis=1)
+    order = np.argsort(-scores, axis=1, kind="stable")
+    members = np.take_along_axis(members, order, axis=1).astype(np.int32)
+    scores = np.take_along_axis(scores, order, axis=1)
+    scores += 1 - np.einsum("cd,cd->c", points, points)[:, None] / 2
+    return _Ranked(points, members, np.take_along_axis(where.T, members, axis=1), scores)
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_regions(
+    products: np.ndarray, half_norms: np.ndarray, best: np.ndarray, where: np.ndarray
+) -> None:
+    """Fill in each image's largest ``z.p - |z|^2 / 2`` over its regions z, for each point p."""
+    images, regions = half_norms.shape
+    for image in range(images):
+        top, at = best[image], where[image]
+        top[:] = -np.inf
+        for region in range(regions):
+            row, half, index = (
+                products[image * regions + region],
+                half_norms[image, region],
+                np.uint8(region),
+            )
+            for point in range(len(top)):
+                value = row[point] - half
+                at[point] = index if value > top[point] else at[point]
+                top[point] = max(value, top[point])
+
+
+def _first_of_each_unit(units: np.ndarray, count: int) -> np.ndarray:
+    """Mask the first `count` entries of each row of unit codes that do not repeat a unit."""
+    order = np.argsort(units, axis=1, kind="stable")
+    first = np.empty(units.shape, bool)
+    fresh = np.diff(np.take_along_axis(units, order, axis=1), axis=1, prepend=-1) != 0
+    np.put_along_axis(first, order, fresh, axis=1)
+    return first & (first.cumsum(axis=1) <= count)
+
+
+def _isolation(scores: np.ndarray, support: int) -> np.ndarray:
+    """From 0 to 1, how much closer a ranking's first images are than those that follow them."""
+    distances = 1.01 - scores
+    last = scores.shape[1] - 1
+    inner = np.minimum(np.geomspace(0.8 * support, 3 * support, 6).astype(int) - 1, last)
+    outer = np.minimum(2 * inner + support, last)
+    return (1 - distances[:, inner] / distances[:, outer]).max(axis=1)
+
+
+def _novelty(members: np.ndarray, scenes: np.ndarray | None) -> np.ndarray:
+    """Near 1 where the members are unrelated scenes, as with a mark; near 0 for one subject."""
+    if scenes is None:
+        return np.ones(len(members))
+    size = members.shape[1]
+    lengths = np.array([np.square(scenes[row].sum(axis=0)).sum() for row in members])
+    return np.square(1 - np.clip((lengths - size) / (size * (size - 1)), 0, 1))
+
+
+def _apart(ranked: _Ranked, neighbour: int, share: float) -> np.ndarray:
+    """Indices of the points that are not close to an earlier one that is kept.
+
+    Close is a `share` of the squared distance from that point to its `neighbour`-th image.
+    """
+    reach = 2 * share * (1 - ranked.scores[:, min(neighbour, ranked.scores.shape[1]) - 1]) + 1e-5
+    close = squared_distances(ranked.points, ranked.points) < reach[:, None]
+    keep = np.ones(len(close), bool)
+    for index in range(len(close)):
+        if keep[index]:
+            keep[index + 1 :] &= ~close[index, index + 1 :]
+    return np.flatnonzero(keep)

@@ -1,0 +1,214 @@
+"""Test every candidate at once against the best that chance achieves (Westfall and Young's max-T).
+
+A hypothesis is a set of images and a group. Its *evidence* is the log likelihood ratio of the
+2 x 2 table of set against group, and its statistic is that less the candidate's penalty. Its
+p-value is the share of relabellings in which any hypothesis at all does as well, which corrects
+for all candidates, cuts, cues and groups together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from sidelight.learn.scan.candidates import Candidates
+from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.neighbourhoods import Mapper
+
+PERMUTATIONS = 999
+ALPHA = 0.05
+
+_FLOOR = -np.log(ALPHA)
+"""No smaller statistic passes, even where paired images leave chance almost no room."""
+
+_ENTRIES_PER_TASK = 50_000
+
+
+class Observed(NamedTuple):
+    """For each cut of each ranking (C, J), the group that it says most about.
+
+    Attributes
+    ----------
+    excess : its members in that group, less the number expected. With more than two groups it may
+        be negative: the group lacks what the others have.
+    """
+
+    evidence: np.ndarray
+    group: np.ndarray
+    excess: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The outcome of the test.
+
+    Attributes
+    ----------
+    observed, penalties : for each `Candidates`; the least of all the penalties is 0.
+    maxima : (1 + permutations,) the largest statistic of each labelling, the true one first.
+    """
+
+    observed: list[Observed]
+    penalties: list[np.ndarray]
+    maxima: np.ndarray
+
+    def p_values(self, statistics: np.ndarray) -> np.ndarray:
+        chance = np.sort(self.maxima[1:])
+        as_good = len(chance) - np.searchsorted(chance, statistics - 1e-9)
+        return np.maximum((1 + as_good) / len(self.maxima), np.exp(-np.maximum(statistics, 0)))
+
+    @property
+    def bar(self) -> float:
+        """The statistic above which a hypothesis passes."""
+        return float(np.sort(self.maxima[1:])[-int(ALPHA * len(self.maxima))])
+
+
+class _Labels(NamedTuple):
+    labels: np.ndarray
+    sizes: np.ndarray
+    tested: np.ndarray
+    two_sided: bool
+    clustered: bool
+
+
+def scan(
+    families: Sequence[Candidates],
+    design: Design,
+    rng: np.random.Generator,
+    mapper: Mapper,
+    permutations: int = PERMUTATIONS,
+) -> Scan:
+    """Test the candidates, whose members are positions in `design`, for its testable groups."""
+    observed = design.observed
+    sizes = np.bincount(observed[observed >= 0], minlength=len(design.testable))
+    shared = _Labels(
+        design.relabel(permutations, rng),
+        sizes.astype(float),
+        np.flatnonzero(design.testable).astype(np.int16),
+        np.count_nonzero(sizes) > 2,
+        design.clustered,
+    )
+    least = min((family.penalties.min() for family in families), default=0)
+    penalties = [family.penalties - least for family in families]
+    tasks, owners = [], []
+    for index, family in enumerate(families):
+        step = max(1, _ENTRIES_PER_TASK // family.members.shape[1])
+        for rows in (slice(start, start + step) for start in range(0, len(family.cuts), step)):
+            tasks.append((family.members[rows], family.cuts[rows], penalties[index][rows]))
+            owners.append(index)
+    maxima = np.full(1 + permutations, _FLOOR)
+    parts: list[list[Observed]] = [[] for _ in families]
+    for owner, (part, best) in zip(owners, mapper(_scan_block, tasks, shared=shared), strict=True):
+        parts[owner].append(part)
+        np.maximum(maxima, best, out=maxima)
+    joined = [Observed(*map(np.concatenate, zip(*part, strict=True))) for part in parts]
+    return Scan(joined, penalties, maxima)
+
+
+@numba.njit(cache=True, nogil=True)
+def evidence(inside: float, expected: float, members: float, group: float, total: float) -> float:
+    """Log likelihood ratio of `inside` of a set's `members` being in a group, against `expected`.
+
+    `group` and `total` count the images of that group and of all groups.
+    """
+    ratio = 0.0
+    for seen, due in (
+        (inside, expected),
+        (members - inside, members - expected),
+        (group - inside, group - expected),
+        (total - members - group + inside, total - members - group + expected),
+    ):
+        if seen > 0 and due > 0:
+            ratio += seen * np.log(seen / due)
+    return ratio
+
+
+def _scan_block(shared: _Labels, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
+    members, cuts, penalties = task
+    found = Observed(np.zeros(cuts.shape), np.zeros(cuts.shape, np.int16), np.zeros(cuts.shape))
+    maxima = np.zeros(shared.labels.shape[1])
+    _accumulate(members, cuts, penalties, *shared, *found, maxima)
+    return found, maxima
+
+
+@numba.njit(cache=True, nogil=True)
+def _accumulate(
+    members: np.ndarray,
+    cuts: np.ndarray,
+    penalties: np.ndarray,
+    labels: np.ndarray,
+    sizes: np.ndarray,
+    tested: np.ndarray,
+    two_sided: bool,
+    clustered: bool,
+    best: np.ndarray,
+    best_group: np.ndarray,
+    best_excess: np.ndarray,
+    maxima: np.ndarray,
+) -> None:
+    """Walk down each ranking, counting a group's members under every labelling at once.
+
+    The expected count and its variance are taken over the labellings, the true one among them,
+    which respects the strata and treats all labellings alike. Where images come in cells, the
+    evidence is scaled down by the variance that this adds.
+    """
+    total = sizes.sum()
+    counts = np.empty(labels.shape[1], np.int32)
+    table = np.empty(members.shape[1] + 1)
+    for ranking in range(len(members)):
+        for group in tested:
+            counts[:] = 0
+            position, size = 0, 0.0
+            for column, cut in enumerate(cuts[ranking]):
+                if cut == 0:
+                    continue
+                for image in members[ranking, position:cut]:
+                    row = labels[image]
+                    size += row[0] >= 0
+                    for labelling in range(len(counts)):
+                        counts[labelling] += row[labelling] == group
+                position = cut
+                low, high, summed = _range_and_sum(counts)
+                if low == high:
+                    continue
+                mean, scale = summed / len(counts), 1.0
+                if clustered:
+                    binomial = mean * (1 - mean / size) * (1 - size / total)
+                    scale = min(1.0, binomial / counts.var())
+
+                excess = counts[0] - mean
+                if excess > 0 or two_sided:
+                    seen = scale * evidence(float(counts[0]), mean, size, sizes[group], total)
+                    if seen > best[ranking, column]:
+                        best[ranking, column], best_group[ranking, column] = seen, group
+                        best_excess[ranking, column] = excess
+
+                # Evidence grows away from the mean, so only the extreme counts need a logarithm.
+                upper, lower = high + 1, low - 1
+                for step in range(-1, 2 if two_sided else 0, 2):
+                    count = high if step < 0 else low
+                    while (count - mean) * step < 0:
+                        value = scale * evidence(float(count), mean, size, sizes[group], total)
+                        table[count] = value - penalties[ranking]
+                        if table[count] <= _FLOOR:
+                            break
+                        upper, lower = (count, lower) if step < 0 else (upper, count)
+                        count += step
+                if upper <= high or lower >= low:
+                    for labelling, count in enumerate(counts):
+                        if count >= upper or count <= lower:
+                            maxima[labelling] = max(maxima[labelling], table[count])
+
+
+@numba.njit(cache=True, nogil=True)
+def _range_and_sum(counts: np.ndarray) -> tuple[int, int, int]:
+    low, high, summed = counts[0], counts[0], 0
+    for index in range(len(counts)):
+        low, high, summed = (
+            min(low, counts[index]),
+            max(high, counts[index]),
+            summed + counts[index],
+        )
+    return int(low), int(high), summed

@@ -1,0 +1,89 @@
+"""`match`: look for a saved result's patterns in new images."""
+
+import os
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from sidelight.collection import Collection, Grouping
+from sidelight.errors import InputError
+from sidelight.learn.scan.detector import from_arrays
+from sidelight.learn.scan.prevalence import Census
+from sidelight.runtime import Runtime, RuntimeOptions
+from sidelight.vision.cues import get_cue
+from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.assembly import assemble
+from sidelight.workflows.extraction import open_collection
+from sidelight.workflows.patterns import plain_pattern
+from sidelight.workflows.result import Result, load
+from sidelight.workflows.sightings import look_for
+from sidelight.workflows.study import Key, prepare
+
+
+def match(
+    result: Result | str | os.PathLike[str],
+    source: Any,
+    by: Key = None,
+    *,
+    unit: Key = None,
+    backbone: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    **runtime: Unpack[RuntimeOptions],
+) -> Result:
+    """Find which new images have each pattern, where, and how often. Nothing is tested again.
+
+    Parameters
+    ----------
+    result : what `diff` returned, or the folder it was saved in. Its images are not needed.
+    source, by, unit, seed, **runtime : as for `diff`, but one group is enough. Without `by`, the
+        key of the earlier result is used if the new images have it.
+    backbone : where the result's model is now, if it was a folder and has moved.
+    """
+    running = Runtime(**runtime)
+    earlier = (result if isinstance(result, Result) else load(result)).comparison
+    vision = VisionSettings.from_json(earlier.settings)
+    if backbone is not None:
+        vision = replace(vision, backbone=os.fspath(backbone))
+    for name, key in zip(vision.cues, earlier.detectors["cues"], strict=True):
+        if get_cue(name).key != key:
+            raise InputError(
+                f"the cue {name!r} has changed since the result was made, so its patterns would"
+                " not mean the same; register the earlier cue, or run the diff again"
+            )
+
+    collection = open_collection(source, running)
+    grouping = _grouping(collection, by, earlier.settings["by"])
+    study = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
+    sightings, _ = look_for(from_arrays(earlier.detectors), study.arrays, running)
+    everything = np.ones(len(study.groups), bool)
+    census = Census.of(study.groups, study.units.units, len(study.names), everything)
+    patterns = [
+        replace(
+            plain_pattern(study, census, sighting),
+            id=old.id,
+            kind=old.kind,
+            group=old.group,
+            name=old.name,
+            before=old.before or old.prevalence,
+        )
+        for old, sighting in zip(earlier.patterns, sightings, strict=True)
+    ]
+    return assemble(
+        study, patterns, sightings, running, command="match", verdict="matched", settings={}
+    )
+
+
+def _grouping(collection: Collection, by: Key, earlier: str) -> Grouping:
+    """The groups asked for; failing that, the first choice that leaves no image out."""
+    if by is not None and len(by):
+        return collection.grouping(by)
+    keys = collection.keys()
+    for key in [earlier] * (earlier in keys and earlier != "source") + [None]:
+        try:
+            grouping = collection.grouping(key)
+        except InputError:
+            continue
+        if (grouping.codes >= 0).all():
+            return grouping
+    return collection.grouping("source")

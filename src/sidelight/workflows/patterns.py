@@ -1,0 +1,130 @@
+"""Describe what was found as the patterns of a result: sized, ranked and given ids."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sidelight.comparison import Pattern
+from sidelight.learn import spread
+from sidelight.learn.common import Order, common_patterns
+from sidelight.learn.scan.detector import Detector, ball
+from sidelight.learn.scan.prevalence import Census, wilson
+from sidelight.learn.scan.selection import prominence
+from sidelight.runtime import Runtime
+from sidelight.workflows.discovery import Discovery, Found
+from sidelight.workflows.proposals import cue_of
+from sidelight.workflows.sightings import Sighting, look_for
+from sidelight.workflows.study import Study
+
+_COMMON_PATTERNS = 6
+
+
+def describe_patterns(
+    study: Study, discovery: Discovery, common_order: Order, seed: int, runtime: Runtime
+) -> tuple[list[Pattern], list[Sighting]]:
+    """The unique patterns by the size that they surely have, then the common ones."""
+    census = Census.of(study.groups, study.units.units, len(study.names), discovery.counted)
+    seen, taken = look_for([found.detector for found in discovery.found], study.arrays, runtime)
+    unique = [_unique(study, census, *pair) for pair in zip(discovery.found, seen, strict=True)]
+    order = np.argsort(
+        [-_importance(*parts) for parts in zip(discovery.found, unique, seen, strict=True)],
+        kind="stable",
+    )
+    patterns, sightings = [unique[i] for i in order], [seen[i] for i in order]
+
+    common, _ = look_for(_common(study, ~taken, common_order, seed), study.arrays, runtime)
+    trend = "persistent" if study.grouping.ordered else None
+    patterns += [replace(plain_pattern(study, census, one), trend=trend) for one in common]
+    counts: Counter[str] = Counter()
+    for index, pattern in enumerate(patterns):
+        counts[prefix := pattern.group or "common"] += 1
+        patterns[index] = replace(pattern, id=f"{prefix}-{counts[prefix]}")
+    return patterns, sightings + common
+
+
+def plain_pattern(study: Study, census: Census, sighting: Sighting) -> Pattern:
+    """A pattern as it is counted in the study, belonging to no group and without an id."""
+    cue = cue_of(sighting.detector.source)
+    shares = census.shares(sighting.present)
+    description = None
+    if cue.scope == "image":
+        signs = sighting.detector.space.projection[:, 0]
+        measure = cue.measures[np.flatnonzero(signs)[0]]
+        description = measure.high if signs.sum() > 0 else measure.low
+    return Pattern(
+        id="",
+        kind="common",
+        group=None,
+        cue=cue.name,
+        carrier=cue.carrier,
+        scope=cue.scope,
+        significant=False,
+        p_value=None,
+        prevalence=_by_name(study.names, shares),
+        intervals=_intervals(study.names, *wilson(shares, census.units)),
+        position=spread.position(sighting.boxes[sighting.present]),
+        description=description,
+    )
+
+
+def _unique(study: Study, census: Census, found: Found, sighting: Sighting) -> Pattern:
+    """Take the optimism off the counted prevalence. The interval spans both figures' own."""
+    counted = census.shares(sighting.present)
+    here, elsewhere = found.optimism
+    tested = np.arange(len(counted)) == found.group
+    shares = np.clip(counted - np.where(tested, here, elsewhere), 0, 1)
+    lows = wilson(np.minimum(shares, counted), census.units)[0]
+    highs = wilson(np.maximum(shares, counted), census.units)[1]
+
+    lacking = found.effect < 0
+    owner = int(np.where(tested, -1, shares).argmax()) if lacking else found.group
+    cyclic = study.grouping.cyclic
+    return replace(
+        plain_pattern(study, census, sighting),
+        kind="unique",
+        group=study.names[owner],
+        significant=found.p_value is not None,
+        p_value=found.p_value,
+        prevalence=_by_name(study.names, shares),
+        intervals=_intervals(study.names, lows, highs),
+        effect=round(abs(found.effect), 6),
+        shared_with=tuple(study.names[g] for g in spread.sharing(shares, lows, highs, owner)),
+        lacking_in=study.names[found.group] if lacking else None,
+        position=spread.position(sighting.boxes[sighting.present & (study.groups == owner)]),
+        trend=spread.trend(shares, cyclic) if study.grouping.ordered else None,
+    )
+
+
+def _importance(found: Found, pattern: Pattern, sighting: Sighting) -> float:
+    """The effect less its margin of error, so that a large but shaky one does not lead."""
+    margins = np.array([(high - low) / 2 for low, high in pattern.intervals.values()])
+    others = np.delete(margins, found.group)
+    margin = np.hypot(margins[found.group], np.linalg.norm(others) / len(others))
+    sure = max(pattern.effect - float(margin if pattern.significant else 0), pattern.effect / 10)
+    return sure * prominence(sighting.boxes[sighting.ranked(sighting.present)])
+
+
+def _common(study: Study, free: np.ndarray, order: Order, seed: int) -> list[Detector]:
+    """Common patterns in the first region cue, which is the deep one by default."""
+    sources = [f"cue.{name}" for name in study.settings.cues]
+    source = next((source for source in sources if cue_of(source).scope == "region"), None)
+    if source is None:
+        return []
+    vectors, areas = study.arrays[source], study.arrays["areas"]
+    common = common_patterns(
+        vectors, study.groups, free, areas, count=_COMMON_PATTERNS, order=order, seed=seed
+    )
+    return [ball(source, c, 1 / r) for c, r in zip(common.centres, common.radii, strict=True)]
+
+
+def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, float]:
+    return dict(zip(names, values.round(6).tolist(), strict=True))
+
+
+def _intervals(
+    names: Sequence[str], lows: np.ndarray, highs: np.ndarray
+) -> dict[str, tuple[float, float]]:
+    pairs = zip(lows.round(6).tolist(), highs.round(6).tolist(), strict=True)
+    return dict(zip(names, pairs, strict=True))

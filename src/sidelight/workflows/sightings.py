@@ -1,0 +1,170 @@
+"""Where patterns occur in a study's images, as the matches and pictures of a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sidelight.comparison import MATCH_SCHEMA, Example, Pattern
+from sidelight.learn.codes import turns
+from sidelight.learn.scan.detector import Detector, detect
+from sidelight.runtime import Runtime
+from sidelight.store.exports import MaskOf
+from sidelight.vision.regions import region_mask
+from sidelight.workflows.examples import ExampleRequest, example_budget, make_examples
+from sidelight.workflows.features import Features
+from sidelight.workflows.parallel import parallel_map
+from sidelight.workflows.proposals import SPOTS, Arrays, boxes_of
+from sidelight.workflows.study import Study
+
+_LEAKS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One pattern's best region in each of n images.
+
+    Attributes
+    ----------
+    scores, regions : (n,) its score and index.
+    boxes : (n, 4) its box, in fractions of the frame.
+    """
+
+    detector: Detector
+    scores: np.ndarray
+    regions: np.ndarray
+    boxes: np.ndarray
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.scores.astype(float) > self.detector.threshold
+
+    def ranked(self, among: np.ndarray) -> np.ndarray:
+        """The images in a mask, best first."""
+        rows = np.flatnonzero(among)
+        return rows[np.argsort(-self.scores[rows], kind="stable")]
+
+    def mask(self, features: Features, row: int) -> np.ndarray | None:
+        """The region's mask; None for a spot or a whole image, which their boxes describe."""
+        if self.detector.source == SPOTS or not self.detector.point.size:
+            return None
+        return region_mask(features.record(row), int(self.regions[row]))
+
+
+def look_for(
+    detectors: Sequence[Detector], arrays: Arrays, runtime: Runtime
+) -> tuple[list[Sighting], np.ndarray]:
+    """Run the detectors; also return the (n, R) mask of the regions that any of them took."""
+    sources = list(dict.fromkeys(detector.source for detector in detectors))
+    places = [[i for i, d in enumerate(detectors) if d.source == source] for source in sources]
+    results = parallel_map(
+        lambda some: detect([detectors[i] for i in some], arrays[detectors[some[0]].source]),
+        places,
+        Runtime(jobs=runtime.jobs),
+    )
+    sightings: dict[int, Sighting] = {}
+    taken = np.zeros(arrays["boxes"].shape[:2], bool)
+    for source, some, seen in zip(sources, places, results, strict=True):
+        whole = not detectors[some[0]].point.size
+        boxes = np.asarray(arrays[boxes_of(source)])
+        if whole:
+            boxes = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), boxes.shape)
+        elif source != SPOTS:
+            taken |= seen.taken
+        for index, scores, regions in zip(some, seen.scores, seen.regions, strict=True):
+            best = boxes[np.arange(len(boxes)), regions]
+            sightings[index] = Sighting(detectors[index], scores, regions, best)
+    return [sightings[index] for index in range(len(detectors))], taken
+
+
+def list_matches(
+    study: Study, patterns: Sequence[Pattern], sightings: Sequence[Sighting]
+) -> tuple[pl.DataFrame, MaskOf]:
+    """The table of matches, and a function that gives the mask of each of its rows."""
+    features, sizes = study.features, np.asarray(study.arrays["size"])
+    images = pl.DataFrame(
+        {
+            "path": [item.path for item in features.items],
+            "time": pl.Series([item.time for item in features.items], dtype=pl.Float64),
+            "group": pl.Series(study.names).gather(study.groups),
+            "width": sizes[:, 0],
+            "height": sizes[:, 1],
+        }
+    )
+    members = [sighting.ranked(sighting.present) for sighting in sightings]
+    tables = [pl.DataFrame(schema=MATCH_SCHEMA)]
+    for pattern, sighting, rows in zip(patterns, sightings, members, strict=True):
+        x0, y0, x1, y1 = np.rint(sighting.boxes[rows] * np.tile(sizes[rows], 2)).T
+        table = images[rows].with_columns(
+            pattern=pl.lit(pattern.id), score=sighting.scores[rows], x0=x0, y0=y0, x1=x1, y1=y1
+        )
+        tables.append(table.select(MATCH_SCHEMA.names()).cast(MATCH_SCHEMA))
+    starts = np.cumsum([0, *map(len, members)])
+
+    def mask_of(row: int) -> np.ndarray | None:
+        index = np.searchsorted(starts, row, side="right") - 1
+        return sightings[index].mask(features, members[index][row - starts[index]])
+
+    return pl.concat(tables), mask_of
+
+
+def illustrate(
+    study: Study, patterns: Sequence[Pattern], sightings: Sequence[Sighting], runtime: Runtime
+) -> tuple[Example, ...]:
+    """Cut pictures of each pattern's members and look-alikes, and of the first leaks."""
+    items, names = study.features.items, study.names
+    requests = []
+    for rank, (pattern, sighting) in enumerate(zip(patterns, sightings, strict=True)):
+        members, lookalikes = example_budget(len(patterns), rank)
+        own = _own_groups(study, pattern)
+        inside = _typical_to_borderline(study, sighting, sighting.present & own, members, pattern)
+        outside = _distinct(study, sighting.ranked(~sighting.present & ~own))[:lookalikes]
+        requests += [
+            ExampleRequest(
+                pattern.id,
+                "member" if row in inside else "lookalike",
+                items[row],
+                names[study.groups[row]],
+                float(sighting.scores[row]),
+                tuple(sighting.boxes[row].tolist()),
+                sighting.mask(study.features, row),
+                pattern.carrier,
+            )
+            for row in (*inside, *outside)
+        ]
+    for rows in study.leaks()[:_LEAKS_SHOWN]:
+        shown = rows[turns(study.groups[rows]) == 0][:3]
+        requests += [ExampleRequest("", "copy", items[r], names[study.groups[r]], 0) for r in shown]
+    return make_examples(requests, runtime)
+
+
+def typical_members(study: Study, pattern: Pattern, sighting: Sighting) -> np.ndarray:
+    """The images of the pattern's own groups that have it, best first and no photo twice."""
+    return _distinct(study, sighting.ranked(sighting.present & _own_groups(study, pattern)))
+
+
+def _own_groups(study: Study, pattern: Pattern) -> np.ndarray:
+    """Mask the images of the groups that have the pattern: all, if it is common or matched."""
+    if pattern.group is None or pattern.before is not None:
+        return np.ones(len(study.groups), bool)
+    return np.isin(study.names, [pattern.group, *pattern.shared_with])[study.groups]
+
+
+def _distinct(study: Study, rows: np.ndarray, enough: int = 6) -> np.ndarray:
+    """One of the rows for each burst or, if that leaves too few, for each picture."""
+    single = rows[turns(study.units.bursts[rows]) == 0]
+    return single if len(single) >= enough else rows[turns(study.units.copies[rows]) == 0]
+
+
+def _typical_to_borderline(
+    study: Study, sighting: Sighting, among: np.ndarray, count: int, pattern: Pattern
+) -> np.ndarray:
+    """Half of `count` from the best members, and the rest spread down to the last one."""
+    rows = _distinct(study, sighting.ranked(among))
+    if pattern.group is None:
+        rows = rows[np.argsort(turns(study.groups[rows]), kind="stable")]
+    if len(rows) <= count:
+        return rows
+    rest = np.linspace(count // 2, len(rows) - 1, count - count // 2).astype(int)
+    return rows[[*range(count // 2), *rest]]

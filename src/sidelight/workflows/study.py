@@ -1,0 +1,151 @@
+"""From a source to what is compared: features, and each image's group, unit and control."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from sidelight.collection import Collection, Grouping
+from sidelight.comparison import Group
+from sidelight.errors import InputError
+from sidelight.learn.codes import combine, partition
+from sidelight.learn.copies import find_copies
+from sidelight.runtime import Runtime
+from sidelight.vision.describe import Describer
+from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.extraction import Features, extract
+
+EVERY_IMAGE = "path"
+"""As the unit, this key counts near-copies apart."""
+
+Key = str | Sequence[Any] | None
+"""A key, several keys to cross, or a value for each image."""
+
+
+@dataclass(frozen=True)
+class Units:
+    """Three nested ways to count n images, as (n,) codes.
+
+    Attributes
+    ----------
+    copies : the same picture.
+    bursts : copies and near-copies, of which one tells as much as all.
+    units : independent observations; bursts joined by the user's key, or by video or shot.
+    noun : what a unit is.
+    """
+
+    copies: np.ndarray
+    bursts: np.ndarray
+    units: np.ndarray
+    noun: str = "image"
+
+
+@dataclass(frozen=True)
+class Study:
+    """The n images that could be read and whose side information is known.
+
+    Attributes
+    ----------
+    arrays : the stacked arrays of their records, by name.
+    groups, controls : (n,) codes; `names` are the groups that have an image.
+    control : the key behind `controls`, if any.
+    unknown : how many images were left out for a missing value.
+    """
+
+    settings: VisionSettings
+    features: Features
+    arrays: dict[str, Any]
+    grouping: Grouping
+    names: list[str]
+    groups: np.ndarray
+    control: str | None
+    controls: np.ndarray
+    units: Units
+    unknown: int
+    skipped: list[dict[str, str]]
+    skipped_in: Counter[str]
+
+    def describe_groups(self) -> tuple[Group, ...]:
+        described = []
+        for code, name in enumerate(self.names):
+            rows = np.flatnonzero(self.groups == code)
+            conversions = Counter(kind for row in rows for kind in self.features.conversions[row])
+            units = len(np.unique(self.units.units[rows]))
+            described.append(
+                Group(name, len(rows), units, self.skipped_in[name], dict(conversions))
+            )
+        return tuple(described)
+
+    def leaks(self) -> list[np.ndarray]:
+        """The images of each picture that has copies in more than one group."""
+        copies = self.units.copies
+        heads = np.unique(combine(copies, self.groups), return_index=True)[1]
+        rows = np.flatnonzero(np.bincount(copies[heads])[copies] > 1)
+        return [rows[some] for some in partition(copies[rows])]
+
+
+def prepare(
+    collection: Collection,
+    grouping: Grouping,
+    settings: VisionSettings,
+    runtime: Runtime,
+    *,
+    control: Key = None,
+    unit: Key = None,
+    seed: int = 0,
+) -> Study:
+    """Describe the images and work out their units. Keys are checked before any image is read."""
+    apart = isinstance(unit, str) and unit == EVERY_IMAGE
+    if apart:
+        named, noun = np.arange(len(collection.items)), "image"
+    elif unit is None:
+        named, noun = collection.natural_units(grouping)
+    else:
+        by_unit = collection.grouping(unit)
+        named, noun = by_unit.codes, by_unit.key
+    by_control = None if control is None else collection.grouping(control)
+    controls = by_control.codes if by_control else np.zeros_like(named)
+
+    known = np.flatnonzero((grouping.codes >= 0) & (named >= 0) & (controls >= 0))
+    if not len(known):
+        raise InputError("no image has a value for every key asked for; choose other keys")
+    describer = Describer(settings, runtime.device, runtime.progress)
+    features = extract([collection.items[index] for index in known], describer, runtime)
+    skipped = [*collection.skipped, *features.skipped]
+    if not len(features):
+        path, reason = skipped[0]["path"], skipped[0]["reason"]
+        raise InputError(f"none of the {len(skipped)} images could be read; {path}: {reason}")
+
+    kept = known[features.kept]
+    present, groups = np.unique(grouping.codes[kept], return_inverse=True)
+    wanted = [name for name in features.record(0) if not name.startswith("mask.")]
+    arrays = features.stacks(wanted)
+    runtime.progress("Looking for copies", 0, 1)
+    found = find_copies(arrays["fingerprint"], arrays.get("embedding"), seed)
+    runtime.progress("Looking for copies", 1, 1)
+    bursts = found.copies if apart else found.units
+    return Study(
+        settings,
+        features,
+        arrays,
+        grouping,
+        [grouping.names[code] for code in present],
+        groups,
+        by_control.key if by_control else None,
+        controls[kept],
+        Units(found.copies, bursts, _join(bursts, combine(named[kept])), noun),
+        len(collection.items) - len(known),
+        skipped,
+        Counter(grouping.names[code] for code in grouping.codes[known[features.skipped_at]]),
+    )
+
+
+def _join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Codes that are equal for images linked, however indirectly, by either (n,) code."""
+    count = len(one)
+    links = sparse.coo_array((np.ones(count), (one, count + other)), shape=(2 * count, 2 * count))
+    return combine(connected_components(links, directed=False)[1][one])
