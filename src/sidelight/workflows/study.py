@@ -50,6 +50,7 @@ class Study:
 
     Attributes
     ----------
+    kept : (n,) their places in the collection.
     arrays : the stacked arrays of their records, by name.
     groups, controls : (n,) codes; `names` are the groups that have an image.
     control : the key behind `controls`, if any.
@@ -57,6 +58,7 @@ class Study:
     """
 
     settings: VisionSettings
+    kept: np.ndarray
     features: Features
     arrays: dict[str, Any]
     grouping: Grouping
@@ -130,6 +132,7 @@ def prepare(
     bursts = found.copies if apart else found.units
     return Study(
         settings,
+        kept,
         features,
         arrays,
         grouping,
