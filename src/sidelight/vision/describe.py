@@ -18,9 +18,10 @@ from sidelight.vision.regions import Regions
 from sidelight.vision.scene import Scene
 from sidelight.vision.segmentation import segment
 from sidelight.vision.settings import DETAILS, VisionSettings
+from sidelight.vision.spots import PATCHES_PER_SPOT, find_spots
 
-VERSION = 2
-"""Part of the cache key. Raise it whenever the regions, or code that cues share, change."""
+VERSION = 4
+"""Part of the cache key. Raise it whenever regions, spots, or code that cues share change."""
 
 SHORTEST_SIDE = 16
 
@@ -37,6 +38,7 @@ class Describer:
     ``mask.*``        what `region_mask` needs; the shapes vary from image to image
     ``fingerprint``   for finding copies
     ``embedding``     (d,) the backbone's vector for the whole image, if the deep cue is on
+    ``spots``         (S, d) int8 and ``spot_boxes`` (S, 4), if it is on; see `find_spots`
     ``cue.<name>``    (R, d), or (1, d) for a whole-image cue; float16, or int8 for "deep"
     ================  =========================================================================
 
@@ -73,8 +75,13 @@ class Describer:
             "fingerprint": fingerprint(scene.picture.pixels),
             **scene.regions.to_record(rows),
         }
-        if scene.embedding is not None:
-            record["embedding"] = scene.embedding.astype(np.float16)
+        if scene.layers:
+            record["embedding"] = scene.layers.embedding.astype(np.float16)
+            record["spots"], record["spot_boxes"] = find_spots(
+                scene.layers.middle,
+                scene.regions.covered(),
+                self.detail.patches // PATCHES_PER_SPOT,
+            )
         for cue in self.cues:
             values = _compute(cue, scene)
             record[f"cue.{cue.name}"] = values[rows] if cue.scope == "region" else values
@@ -90,14 +97,14 @@ class Describer:
                 raise UnreadableError("nothing is left of it outside the ignored areas")
             picture = replace(picture, pixels=paint_over(picture.pixels, ignore))
         pixels = _resize(picture.pixels, shape)
-        embedding = patches = None
-        if self.backbone:
-            embedding, patches = self.backbone.embed(picture.pixels, self.detail.patches)
+        layers = (
+            self.backbone.layers(picture.pixels, self.detail.patches) if self.backbone else None
+        )
         if picture.regions is None:
-            regions = segment(pixels, valid, self.detail.regions, patches)
+            regions = segment(pixels, valid, self.detail.regions, layers.last if layers else None)
         else:
             regions = _own_regions(picture.regions, valid, self.detail.regions)
-        return Scene(pixels, regions, picture, patches, embedding)
+        return Scene(pixels, regions, picture, layers, ignore)
 
 
 def _working_shape(shape: tuple[int, ...], side: int) -> tuple[int, int]:

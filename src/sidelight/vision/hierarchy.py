@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-FLOOR = 50
+FLOOR = 30
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class Regions:
         """One region's pixels, (h, w) bool."""
         return self.members[index].take(self.parts)
 
+    def covered(self) -> np.ndarray:
+        """The pixels that are in any region, (h, w) bool."""
+        return self.members.any(axis=0).take(self.parts)
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Each region's mean of `values`, which is (h, w) or (h, w, d). Returns (n, d)."""
         sums = sum_by_label(self.parts, self.members.shape[1], values)

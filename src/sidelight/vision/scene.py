@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sidelight.picture import Picture
+from sidelight.vision.backbone.base import Layers
+from sidelight.vision.ignoring import Box
 from sidelight.vision.regions import Regions
 
 T = TypeVar("T")
@@ -21,15 +23,15 @@ class Scene:
     pixels : (h, w, 3) uint8 RGB, at the working size.
     regions : on the same grid as `pixels`.
     picture : the image as decoded, which is larger, for cues that need fine detail.
-    patches, embedding : deep features of each patch (rows, columns, d) and of the whole image
-        (d,), if the deep cue is on.
+    ignored : the boxes that were painted over.
+    layers : the backbone's features, if the deep cue is on.
     """
 
     pixels: np.ndarray
     regions: Regions
     picture: Picture
-    patches: np.ndarray | None = None
-    embedding: np.ndarray | None = None
+    layers: Layers | None = None
+    ignored: tuple[Box, ...] = ()
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     def shared(self, function: Callable[["Scene"], T]) -> T:

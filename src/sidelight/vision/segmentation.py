@@ -22,7 +22,7 @@ COLOUR_WEIGHTS = (1, 2, 2)
 TEXTURE_WEIGHTS = (5, 20, 20)
 """For 8-bit L, a and b. Fine detail in colour is rare in nature, and common in overlaid text."""
 
-DEEP_WEIGHT = 8.0
+DEEP_WEIGHT = 6.0
 DEEP_DIMENSIONS = 28
 
 LARGE_SHARE = 0.4
@@ -33,6 +33,9 @@ SMALL_AREA = 0.04
 
 SAME_REGION = 0.6
 """A node that covers this share of one that holds it is the same region over again."""
+
+DESCENT = 4
+"""How many levels below a node its cleaner version is looked for."""
 
 
 def segment(
@@ -101,10 +104,32 @@ def _salience(tree: Tree, leaves: int) -> np.ndarray:
     return contrast * np.sqrt(tree.sizes) * (1 + rarity)
 
 
+def _cleanest(tree: Tree) -> np.ndarray:
+    """For each node, the cleanest node that is nearly the same: a sky without the wall it took in.
+
+    A node is clean if merging it away costs many times what forming it did.
+    """
+    nodes = np.arange(len(tree.parents))
+    children = nodes[tree.parents >= 0]
+    formed = np.full(len(nodes), np.inf)
+    formed[tree.parents[children]] = tree.costs[children]
+    cleanness = tree.costs / formed
+    larger = children[2 * tree.sizes[children] > tree.sizes[tree.parents[children]]]
+    main_child = nodes.copy()
+    main_child[tree.parents[larger]] = larger
+
+    best, below = nodes, nodes
+    for _ in range(DESCENT):
+        below = main_child[below]
+        same = (tree.sizes[below] >= SAME_REGION * tree.sizes) & (tree.parents >= 0)
+        best = np.where(same & (cleanness[below] > cleanness[best]), below, best)
+    return best
+
+
 def _choose(tree: Tree, leaves: int, count: int) -> np.ndarray:
     """The nodes to keep: the costliest to merge away, then the small ones that stand out most."""
     roots = tree.parents < 0
-    large = np.lexsort((-tree.sizes, -np.where(roots, np.inf, tree.costs)))
+    large = _cleanest(tree)[np.lexsort((-tree.sizes, -np.where(roots, np.inf, tree.costs)))]
     salience = _salience(tree, leaves)
     small = np.flatnonzero(tree.sizes <= SMALL_AREA * tree.sizes[roots].sum())
     small = small[np.argsort(-salience[small], kind="stable")]

@@ -23,8 +23,8 @@ class Detail(NamedTuple):
 
 
 DETAILS = {
-    "normal": Detail(decoded=768, working=256, regions=40, patches=256),
-    "fine": Detail(decoded=1024, working=512, regions=96, patches=1024),
+    "normal": Detail(decoded=640, working=256, regions=40, patches=256),
+    "fine": Detail(decoded=1280, working=512, regions=96, patches=1024),
 }
 
 

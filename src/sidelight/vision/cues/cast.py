@@ -3,6 +3,9 @@
 The mean colour says more about the subject than about the light. Here four witnesses each estimate
 the cast, as the logarithm of a gain on each channel. Any one is fooled by some scenes, such as a
 sunset or a blue sky, so each has a capped vote and only agreement gives an extreme value.
+
+The witnesses are the brightest pixels, how much of each channel is clipped, the commonest colour
+of edges, and the commonest colour of pale surfaces.
 """
 
 import cv2
@@ -14,16 +17,16 @@ from sidelight.vision.scene import Scene
 
 AXES = np.array([[1, 0, -1], [2, -1, -1], [-1, 2, -1], [-1, -1, 2]])
 MEASURES = (
-    Measure("with a cool cast", "with a warm cast", 0.1),
-    Measure("with a cyan cast", "with a red cast", 0.1),
-    Measure("with a magenta cast", "with a green cast", 0.1),
-    Measure("with a yellow cast", "with a blue cast", 0.1),
+    Measure("with a cool cast", "with a warm cast", 0.15),
+    Measure("with a cyan cast", "with a red cast", 0.15),
+    Measure("with a magenta cast", "with a green cast", 0.15),
+    Measure("with a yellow cast", "with a blue cast", 0.15),
 )
 
-FULL_VOTE = np.array([0.1, 1.2, 0.04, 0.1])
+FULL_VOTE = np.array([0.1, 1.0, 0.04, 0.1])
 """For each witness, the estimate at which its vote starts to level off."""
 
-CLIPPED = 250
+NEARLY_CLIPPED = 243
 REACH = 32
 """Log ratios of channels are counted in steps of 1/64, up to this many either side of grey."""
 
@@ -35,14 +38,14 @@ def colour_cast(scene: Scene) -> np.ndarray:
     colours = planes.reshape(3, -1)
     contrasts = np.abs([cv2.Laplacian(plane, -1).ravel() for plane in planes]) + 1
     whiteness = colours.min(axis=0)
-    clipped = colours >= CLIPPED
-    usable = ~clipped.any(axis=0)
+    clipped = np.maximum(colours - NEARLY_CLIPPED, 0) / (255 - NEARLY_CLIPPED)
+    usable = 1 - clipped.max(axis=0)
 
     brightest = whiteness >= np.sort(whiteness)[-1 - len(whiteness) // 1000]
     pale = np.square(np.square(whiteness / 255)) * np.sqrt(contrasts[1])
     witnesses = [
         np.log(colours[:, brightest].mean(axis=1) + 1),
-        np.log(clipped.mean(axis=1) + 0.001),
+        np.log(clipped.mean(axis=1) + 0.002),
         _commonest_hue(contrasts, contrasts.min(axis=0) * usable, blur=0.03, spread=1.0),
         _commonest_hue(colours + 2, pale * usable, blur=0.02, spread=0.1),
     ]

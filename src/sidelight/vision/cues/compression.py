@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from sidelight.vision.cues.cue import Cue, Measure
@@ -21,15 +22,21 @@ LARGEST_COEFFICIENT = 400
 STEPS = np.arange(8, 161)
 """Quantisation steps to look for. Finer ones, above quality 70 or so, count as no compression."""
 
-UNSEEN_SEAMS = 0.15
+MEAN_STEPS = np.arange(17, 129)
+"""Steps of a block's DC coefficient, 8 times its mean, that 8-bit grey levels can show."""
+
+DETAIL_PER_MEAN = 12 / 16
+"""In the standard table, the median step of `FREQUENCIES` over that of the DC coefficient."""
+
+UNSEEN_SEAMS = 0.35
 """Blockiness up to this is chance, or is left by a JPEG of high quality."""
 
 
 def compression(scene: Scene) -> np.ndarray:
     """log2 of the quantisation step over 8, and how much the seams between blocks stand out.
 
-    Both are 0 for a photo of good quality. The step does not depend on what the photo shows, but
-    can be read only if the picture was not shrunk. The seams show until it is shrunk threefold.
+    Both are 0 for a photo of good quality, whatever it shows. The step is read from the blocks'
+    DCT coefficients if the picture was not shrunk, and from its banding at any size.
     """
     luma, picture = scene.shared(full_grey), scene.picture
     shrinking = picture.height / luma.shape[0], picture.width / luma.shape[1]
@@ -38,6 +45,8 @@ def compression(scene: Scene) -> np.ndarray:
         for profile, factor in zip(scene.shared(step_profiles), shrinking, strict=True)
     )
     step = _quantisation_step(luma[top:, left:]) if shrinking == (1, 1) else STEPS[0]
+    if step == STEPS[0]:
+        step = _banding_step(luma)
     return np.array([np.log2(step / STEPS[0]), max((down + across) / 2 - UNSEEN_SEAMS, 0)])
 
 
@@ -77,6 +86,28 @@ def _quantisation_step(luma: np.ndarray) -> float:
     fits = agreement > np.maximum(0.6 * votes, 3 * np.sqrt(votes))
     best = np.where(fits, agreement, 0).argmax(axis=1)
     return float(np.median(STEPS[best]))
+
+
+def _banding_step(luma: np.ndarray) -> float:
+    """The step that explains a comb in the histogram of the flat pixels, if there is one.
+
+    Heavy compression makes smooth blocks flat, at evenly spaced grey levels about 128, and no
+    resizing moves those levels. The score is a z-value; a comb with few teeth needs a higher one.
+    """
+    spread = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    counts = cv2.calcHist([luma], [0], (spread <= 2).view(np.uint8), [256], [0, 256])
+    heights = np.log(counts.reshape(1, 256) + 5)
+    teeth = np.clip(heights - cv2.GaussianBlur(heights, (0, 0), 5), -0.5, 0.5)[0, 6:-6]
+    combs = _combs()[6:-6]
+    scores = teeth @ combs / np.sqrt(teeth**2 @ combs**2 + 0.05)
+    scores /= np.interp(MEAN_STEPS, (40, 64), (4.3, 5.6))
+    return MEAN_STEPS[scores.argmax()] * DETAIL_PER_MEAN if scores.max() > 1 else STEPS[0]
+
+
+@cache
+def _combs() -> np.ndarray:
+    """By grey level and step, a cosine that peaks at the levels which that step allows."""
+    return np.cos(2 * np.pi * BLOCK * (np.arange(256)[:, None] - 128) / MEAN_STEPS).astype("f4")
 
 
 @cache

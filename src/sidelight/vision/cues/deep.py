@@ -11,8 +11,8 @@ LENGTH = 127
 
 def deep_features(scene: Scene) -> np.ndarray:
     """The mean of the patch features, weighted by the region's area in each, (n, d) int8."""
-    assert scene.patches is not None
-    rows, columns, dimensions = scene.patches.shape
+    assert scene.layers is not None
+    rows, columns, dimensions = scene.layers.last.shape
     parts, members = scene.regions.parts, scene.regions.members
     height, width = parts.shape
     row = ((np.arange(height) + 0.5) * rows / height).astype(int)
@@ -20,7 +20,7 @@ def deep_features(scene: Scene) -> np.ndarray:
     cells = (parts * rows + row[:, None]) * columns + column
     overlap = np.bincount(cells.ravel(), minlength=members.shape[1] * rows * columns)
     weights = members.astype(np.float32) @ overlap.reshape(-1, rows * columns).astype(np.float32)
-    pooled = weights @ scene.patches.reshape(-1, dimensions)
+    pooled = weights @ scene.layers.last.reshape(-1, dimensions)
     pooled /= np.linalg.norm(pooled, axis=1, keepdims=True) + 1e-12
     return np.rint(LENGTH * pooled).astype(np.int8)
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from sidelight.vision.cues.cue import Cue, Measure
 from sidelight.vision.cues.planes import full_grey
+from sidelight.vision.ignoring import MARGIN, outside
 from sidelight.vision.scene import Scene
 
 MEASURES = (
@@ -21,17 +22,20 @@ def sharpness(scene: Scene) -> np.ndarray:
     Each axis' ratio is taken after smoothing along the other, which removes most noise.
     """
     luma = scene.shared(full_grey)
-    ratios = [_detail_ratio(luma), _detail_ratio(cv2.transpose(luma))]
+    # Painting over an ignored area leaves a crease, which would pass for a sharp edge.
+    valid = outside(scene.ignored, luma.shape, MARGIN + 2)
+    ratios = [_detail_ratio(luma, valid), _detail_ratio(cv2.transpose(luma), valid.T)]
     return np.array([np.mean(ratios), min(ratios) - max(ratios)])
 
 
-def _detail_ratio(luma: np.ndarray) -> float:
+def _detail_ratio(luma: np.ndarray, valid: np.ndarray) -> float:
     """The ratio along the rows, on sums of three rows."""
     height = len(luma) // 3 * 3
     rows = (luma[0:height:3].astype(np.int16) + luma[1:height:3] + luma[2:height:3]).astype("f4")
     fine = cv2.filter2D(rows, -1, np.array([[1, -2, 1]], np.float32))
     coarse = cv2.filter2D(rows, -1, np.array([[1, 1, 1, -2, -2, -2, 1, 1, 1]], np.float32) / 3)
-    norms = [cv2.norm(np.square(detail)) + 1 for detail in (fine, coarse)]
+    mask = np.ascontiguousarray(valid[1:height:3]).view(np.uint8)
+    norms = [cv2.norm(np.square(detail), cv2.NORM_L2, mask) + 1 for detail in (fine, coarse)]
     return np.log2(norms[0] / norms[1]) / 2
 
 
