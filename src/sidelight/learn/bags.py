@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from sidelight.errors import InputError
+from sidelight.learn.folds import balanced_sample
 
 BagList = Any
 """n arrays of shape (R_i, d), or one (n, R, d) array: anything with a shape whose rows can be
@@ -103,12 +104,8 @@ def sample_evenly(groups: np.ndarray, limit: int, rng: np.random.Generator) -> n
 
     Every group gets at least one, whatever the limit. Bags with a negative code are left out.
     """
-    shuffled = rng.permutation(np.flatnonzero(groups >= 0))
-    by_group = shuffled[np.argsort(groups[shuffled], kind="stable")]
-    codes = groups[by_group]
-    turns = np.arange(len(codes)) - np.searchsorted(codes, codes)
-    limit = max(limit, int(np.count_nonzero(turns == 0)))
-    return np.sort(by_group[np.argsort(turns, kind="stable")[:limit]])
+    known = np.flatnonzero(groups >= 0)
+    return known[balanced_sample(groups[known], max(limit, len(np.unique(groups[known]))), rng)]
 
 
 def squared_distances(

@@ -13,7 +13,6 @@ from sidelight.learn.bags import Bags, bag_sizes, sample_evenly
 from sidelight.learn.common import CommonPatterns, Order, common_patterns
 from sidelight.learn.cue_space import Cues, CueSpace, any_cue, check_cues
 from sidelight.learn.diverse_density import bag_tags
-from sidelight.learn.fusion import UniquePattern, unique_patterns
 from sidelight.learn.prototypes import (
     Search,
     check_count,
@@ -23,6 +22,7 @@ from sidelight.learn.prototypes import (
     run_tasks,
     sample_sides,
 )
+from sidelight.learn.unique import UniquePattern, unique_patterns
 from sidelight.learn.words import Codebook
 
 _LEAST_REGIONS = 6_000

@@ -15,6 +15,7 @@ from sidelight.errors import InputError
 from sidelight.learn.bags import Bags, sample_evenly
 from sidelight.learn.density_objective import Objective
 from sidelight.learn.density_solver import choose_starts, solve
+from sidelight.learn.folds import balanced_sample
 
 _CANDIDATES_PER_START = 8
 _LEAST_BAGS = 20
@@ -74,8 +75,7 @@ def find_prototypes(
     )
 
     # Drawing from the bags in turn keeps one large bag from supplying all the candidates.
-    drawn = sample_evenly(objective.positive.owners, _CANDIDATES_PER_START * search.n_starts, rng)
-    drawn = rng.permutation(drawn)[: _CANDIDATES_PER_START * search.n_starts]
+    drawn = balanced_sample(objective.positive.owners, _CANDIDATES_PER_START * search.n_starts, rng)
     starts = choose_starts(objective, objective.positive.regions[drawn], search.n_starts)
     found, values, _ = solve(objective, starts, max_iter=search.max_iter, tol=search.tol)
     if search.threshold:
