@@ -193,6 +193,8 @@ def test_sources_and_cache_in_object_storage(cluster, bucket, tmp_path):
     assert index("s3://bucket/photos", cues="classic", **remote)["computed"] == 1
     assert cache_usage("s3://bucket/cache")["sets"][0]["images"] == 7
     assert prune_cache("s3://bucket/cache", max_size=0)["images"] == 7
+    with pytest.raises(InputError, match="s3://mistyped"):
+        index(photos, cues="classic", cache="s3://mistyped")
     bucket.invalidate_cache()
     assert bucket.find("bucket") == [f"bucket/photos/{seed:03}.png" for seed in range(6)]
 

@@ -52,7 +52,7 @@ class Cache:
         return data[4:] if data and data[:4] == _checksum(data[4:]) else None
 
     def put(self, key: str, value: bytes) -> None:
-        with suppress(OSError):  # notes only save time, and a read-only cache is still of use
+        with suppress(OSError, InputError):  # a read-only cache is still of use
             self.storage.write(note_name(key), _checksum(value) + value)
 
 

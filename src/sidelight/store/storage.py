@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,27 +75,39 @@ class Remote:
         return Remote, (self.root,)  # each machine uses its own credentials
 
     def read(self, name: str, limit: int | None = None) -> bytes | None:
-        try:
-            return self._files.cat_file(f"{self._base}/{name}", start=0, end=limit)
-        except FileNotFoundError:
-            return None
+        with self._naming_faults(), suppress(FileNotFoundError):
+            span = {} if limit is None else {"start": 0, "end": limit}
+            return self._files.cat_file(f"{self._base}/{name}", **span)
+        return None
 
     def write(self, name: str, data: bytes) -> None:
         path = f"{self._base}/{name}"
-        try:
-            self._files.pipe_file(path, data)
-        except FileNotFoundError:  # a file system with real folders
-            self._files.makedirs(path.rpartition("/")[0], exist_ok=True)
-            self._files.pipe_file(path, data)
+        with self._naming_faults():
+            try:
+                self._files.pipe_file(path, data)
+            except FileNotFoundError:  # a file system with real folders
+                # The top one must exist, or else a mistyped bucket would be created.
+                self._files.info(path[: path.index("/", 1)])
+                self._files.makedirs(path.rpartition("/")[0], exist_ok=True)
+                self._files.pipe_file(path, data)
 
     def walk(self, prefix: str) -> Iterator[Blob]:
         self._files.invalidate_cache()
-        for path, info in self._files.find(f"{self._base}/{prefix}", detail=True).items():
+        with self._naming_faults():
+            found = self._files.find(f"{self._base}/{prefix}", detail=True)
+        for path, info in found.items():
             yield Blob(path.removeprefix(self._base).lstrip("/"), info["size"], _written(info))
 
     def delete(self, names: Sequence[str]) -> None:
-        if names:
+        with self._naming_faults():
             self._files.rm([f"{self._base}/{name}" for name in names])
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each driver has errors of its own
+            raise InputError(f"cannot use the cache at {self.root}: {error}") from error
 
 
 def open_storage(location: str) -> Folder | Remote:

@@ -5,6 +5,8 @@ import os
 import time
 
 from sidelight.collection import Item, content_key
+from sidelight.collection.files import is_url, stamp_of
+from sidelight.errors import UnreadableError
 from sidelight.store.cache import Cache
 from sidelight.store.storage import open_url
 
@@ -15,7 +17,7 @@ _SETTLED = 3.0  # seconds; more than the coarsest file system's clock step
 
 def digest_of(item: Item, cache: Cache) -> str:
     """`content_key`, remembered for as long as the file's signature stays the same."""
-    signature = _signature(item.path) if item == Item(item.path) else None
+    signature = _signature(item.path) if item.is_plain_file else None
     if signature is None:
         return content_key(item)
     if known := cache.get(signature):
@@ -29,24 +31,24 @@ def digest_of(item: Item, cache: Cache) -> str:
 def _signature(path: str) -> str | None:
     """What any change to a file alters, or None if the file has to be read.
 
-    A program can put back a file's modification time, but not its change time. For file systems
-    that keep none, the signature has the first and last bytes too. A file written just now has no
-    signature, since it could be written again within the same tick of the clock.
+    For file systems that keep no change time, the signature has the first and last bytes too. A
+    file written just now has none, since it could be written again within one tick of the clock.
     """
-    if "://" in path:
+    if is_url(path):
         return _remote_signature(path)
     try:
-        status = os.stat(path)  # noqa: PTH116 (Path doubles the time)
-        if status.st_size < _SMALL or time.time() - status.st_ctime < _SETTLED:
+        if os.path.getsize(path) < _SMALL:  # noqa: PTH202 (Path doubles the time)
+            return None
+        stamp, changed = stamp_of(path)
+        if time.time() - changed < _SETTLED:
             return None
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             ends = hashlib.sha256(file.read(_SAMPLE))
             file.seek(-_SAMPLE, os.SEEK_END)
             ends.update(file.read(_SAMPLE))
-    except OSError:
+    except (OSError, UnreadableError):
         return None
-    times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-    return f"digest {path} {status.st_ino} {status.st_size} {times} {ends.hexdigest()}"
+    return f"digest {stamp} {ends.hexdigest()}"
 
 
 def _remote_signature(url: str) -> str | None:
@@ -55,7 +57,7 @@ def _remote_signature(url: str) -> str | None:
     files.invalidate_cache(path)
     try:
         info = files.info(path)
-    except FileNotFoundError:
+    except Exception:  # reading the file will meet the same fault, and name it
         return None
     tag = info.get("ETag") or info.get("etag")
     return f"digest {url} {info['size']} {tag}" if tag else None
