@@ -53,6 +53,8 @@ def _parts(value: Any, home: str | None) -> list[Any]:
         used = [value.__globals__.get(name) for name in _names(value.__code__)]
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, *used, *enclosed]
+    if "__wrapped__" in getattr(value, "__dict__", ()):
+        return [value.__wrapped__]
     if type(value).__module__ == home:
         return [vars(type(value)).get("__call__"), getattr(value, "__dict__", None)]
     return []
