@@ -8,30 +8,21 @@ from sidelight.errors import InputError
 from sidelight.learn import products
 
 
-@pytest.fixture(params=["cpu", "cpu:0"])
-def device(request, monkeypatch):
-    if request.param != "cpu":
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+@pytest.mark.parametrize(("dtype", "k"), [("f2", 1), ("i1", 7), ("f8", 203)])
+def test_top_bags_are_the_nearest(device, dtype, k, monkeypatch):
+    if device != "cpu":
         pytest.importorskip("torch")
-    monkeypatch.setitem(products._BLOCK_VALUES, request.param, 500)
-    return request.param
-
-
-def test_narrow_types_do_not_overflow(device):
-    left = np.full((3, 8), 127, np.int8)
-    result = products.product(left, left.T, device)
-    np.testing.assert_array_equal(result, np.full((3, 3), 8 * 127**2, np.float32), strict=True)
-
-
-@pytest.mark.parametrize("k", [1, 7, 500])
-@pytest.mark.parametrize("shape", [(203, 5), (203, 4, 5)])
-def test_top_products_finds_the_nearest_points_or_bags(device, shape, k):
+    monkeypatch.setattr(products, "_REGIONS_PER_PRODUCT", 50)
+    monkeypatch.setattr(products, "_DEVICE_VALUES", 500)
     rng = np.random.default_rng(0)
-    points, queries = rng.normal(size=shape), rng.normal(size=(9, 5))
-    distances = ((queries[:, None, None] - points.reshape(203, -1, 5)) ** 2).sum(-1).min(-1)
-    indices, scores = products.top_products(queries, points, k, device, -(points**2).sum(-1) / 2)
-    expected = np.sort(distances)[:, :k]
-    np.testing.assert_allclose(np.take_along_axis(distances, indices, 1), expected, atol=1e-4)
-    np.testing.assert_allclose((queries**2).sum(1, keepdims=True) - 2 * scores, expected, atol=1e-4)
+    bags, queries = rng.uniform(-20, 20, (203, 4, 5)).astype(dtype), rng.normal(0, 10, (9, 5))
+    distances = ((queries[:, None, None] - bags) ** 2).sum(-1)
+    top = products.top_bags(queries, bags, (bags.astype("f4") ** 2).sum(-1) / 2, k, device)
+    expected = np.sort(distances.min(-1))[:, :k]
+    found = distances[np.arange(9)[:, None], top.bags, top.regions]
+    np.testing.assert_allclose(found, expected, atol=1e-2)
+    np.testing.assert_allclose((queries**2).sum(1)[:, None] - 2 * top.scores, expected, atol=1e-2)
 
 
 @pytest.mark.parametrize(

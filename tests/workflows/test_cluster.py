@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import fsspec
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import sidelight
 from sidelight.errors import InputError
 from sidelight.runtime import Runtime
 from sidelight.vision.describe import Describer
@@ -213,3 +215,18 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     assert 0 < cached_at_the_kill[0] < 200
     assert len(list(tmp_path.rglob("*.record"))) == 200
     assert_same_features(found, describe(photos, cache=tmp_path / "b"))
+
+
+def test_a_diff_on_the_cluster_equals_the_local_one(cluster, tmp_path):
+    for group, seeds in {"marked": range(25), "clean": range(25, 50)}.items():
+        (tmp_path / "photos" / group).mkdir(parents=True)
+        for seed in seeds:
+            image = Image.open(io.BytesIO(noise(seed))).resize((96, 80))
+            if group == "marked":
+                image.paste("red", (seed * 3, seed * 2, seed * 3 + 16, seed * 2 + 16))
+            image.save(tmp_path / "photos" / group / f"{seed}.png")
+    diff = partial(sidelight.diff, tmp_path / "photos", cues="histogram,edges")
+    local, spread = diff(cache=tmp_path / "a"), diff(cache=tmp_path / "b", cluster=cluster.client)
+    assert local.findings
+    assert spread.summary() == local.summary()
+    assert spread.matches.equals(local.matches)

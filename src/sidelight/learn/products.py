@@ -1,82 +1,93 @@
-"""Large single-precision matrix products, with NumPy on "cpu" and PyTorch on any other device."""
+"""The large matrix products of a search, with NumPy on "cpu" and PyTorch on any other device."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from sidelight.devices import check_device
 
-_BLOCK_VALUES = {"cpu": 1 << 21}
-_DEVICE_BLOCK_VALUES = 1 << 27
+_REGIONS_PER_PRODUCT = 2048  # keeps a product in the processor's cache
+_DEVICE_VALUES = 1 << 27
 
 
-def product(left: np.ndarray, right: np.ndarray, device: str = "cpu") -> np.ndarray:
-    """``left @ right`` as a float32 ndarray."""
-    return _fetch(_send(left, device) @ _send(right, device))
+class Top(NamedTuple):
+    """For each of q queries, its k best bags, their best regions and their scores: each (q, k)."""
+
+    bags: np.ndarray
+    regions: np.ndarray
+    scores: np.ndarray
 
 
-def top_products(
-    queries: np.ndarray,
-    points: Any,
-    k: int,
-    device: str = "cpu",
-    offsets: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each query q, the k points p with the largest ``q . p + offset(p)``, best first.
+def top_bags(
+    queries: np.ndarray, bags: Any, half_norms: np.ndarray, k: int, device: str = "cpu"
+) -> Top:
+    """For each query p, the k bags whose best region z has the largest ``z.p - half_norm(z)``.
 
-    Offsets of ``-|p|² / 2`` make these the nearest in Euclidean distance. Only the winners come
-    back from the device.
+    With half norms of ``|z|² / 2`` these are the nearest in Euclidean distance. The best is first.
 
     Parameters
     ----------
     queries : (q, d).
-    points : (n, d), or (n, r, d) bags that each score as their best member. Of any real type, and
-        possibly on disk: they are read a block at a time.
-    offsets : (n,) or (n, r).
-
-    Returns
-    -------
-    indices, scores : each (q, min(k, n)).
+    bags : (n, R, d) with R <= 256, of any real type and possibly on disk.
+    half_norms : (n, R) float32.
+    k : at most n.
     """
-    members = points.shape[1] if len(points.shape) == 3 else 1
-    budget = _BLOCK_VALUES.get(device, _DEVICE_BLOCK_VALUES)
-    step = max(k, budget // (members * max(queries.shape)))
-    sent = _send(queries, device)
-    indices = np.empty((len(queries), 0), np.intp)
-    scores = np.empty((len(queries), 0), np.float32)
-    for start in range(0, len(points), step):
-        block = _send(points[start : start + step], device)
-        values = block.reshape(-1, queries.shape[1]) @ sent.T
-        if offsets is not None:
-            values += _send(offsets[start : start + step], device).reshape(-1, 1)
-        places, best = _top(values.reshape(len(block), members, len(queries)), k)
-        indices, scores = np.hstack([indices, start + places]), np.hstack([scores, best])
-        order = np.lexsort((indices, -scores))[:, :k]
-        indices, scores = (np.take_along_axis(a, order, axis=1) for a in (indices, scores))
-    return indices, scores
+    count, per_bag, dimensions = bags.shape
+    if per_bag > 256:
+        raise ValueError(f"a bag can have at most 256 regions; got {per_bag}")
+    queries = np.asarray(queries, np.float32)
+    best = np.empty((count, len(queries)), np.float32)
+    where = np.empty(best.shape, np.uint8)
+    on_cpu = device == "cpu"
+    regions = _REGIONS_PER_PRODUCT if on_cpu else _DEVICE_VALUES // max(queries.shape)
+    step = max(1, regions // per_bag)
+    for start in range(0, count, step):
+        rows = slice(start, start + step)
+        block = bags[rows].reshape(-1, dimensions)
+        if on_cpu:
+            products = block.astype(np.float32) @ queries.T
+            _best_regions(products, half_norms[rows], best[rows], where[rows])
+        else:
+            best[rows], where[rows] = _best_on_device(queries, block, half_norms[rows], device)
+
+    scores = np.ascontiguousarray(best.T)
+    chosen = np.argpartition(scores, count - k, axis=1)[:, count - k :]
+    scores = np.take_along_axis(scores, chosen, axis=1)
+    order = np.argsort(-scores, axis=1, kind="stable")
+    chosen = np.take_along_axis(chosen, order, axis=1).astype(np.int32)
+    return Top(chosen, np.take_along_axis(where.T, chosen, 1), np.take_along_axis(scores, order, 1))
 
 
-def _top(values: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """From (n, r, q) values, the places and scores of each query's k best bags, in any order."""
-    k = min(k, len(values))
-    if isinstance(values, np.ndarray):
-        bags = np.ascontiguousarray(values.max(axis=1).T)
-        places = np.argpartition(bags, -k, axis=1)[:, -k:]
-        return places, np.take_along_axis(bags, places, axis=1)
-    best, places = values.amax(dim=1).T.topk(k, dim=1, sorted=False)
-    return _fetch(places), _fetch(best)
+@numba.njit(cache=True, nogil=True)
+def _best_regions(
+    products: np.ndarray, half_norms: np.ndarray, best: np.ndarray, where: np.ndarray
+) -> None:
+    """Fill in each bag's best score and region for each query, from (bags * R, q) products."""
+    bags, regions = half_norms.shape
+    for bag in range(bags):
+        top, at = best[bag], where[bag]
+        top[:] = -np.inf
+        for region in range(regions):
+            row = products[bag * regions + region]
+            half, index = half_norms[bag, region], np.uint8(region)
+            for query in range(len(top)):
+                value = row[query] - half
+                at[query] = index if value > top[query] else at[query]
+                top[query] = max(value, top[query])
 
 
-def _send(array: np.ndarray, device: str) -> Any:
-    if device == "cpu":
-        return np.asarray(array, np.float32)
+def _best_on_device(
+    queries: np.ndarray, block: np.ndarray, half_norms: np.ndarray, device: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The product and `_best_regions`. Regions travel in their own type, and only bests return."""
     check_device(device)
     import torch
 
-    # Narrow types travel as they are, and are widened on the device.
-    narrow = array.dtype if array.dtype.itemsize < 4 else np.float32
-    return torch.tensor(np.ascontiguousarray(array, narrow), device=device).float()
+    def send(array: np.ndarray) -> Any:
+        narrow = array.dtype if array.dtype.itemsize < 4 else np.float32
+        return torch.tensor(np.ascontiguousarray(array, narrow), device=device).float()
 
-
-def _fetch(array: Any) -> np.ndarray:
-    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+    scores = torch.addmm(-send(half_norms).reshape(-1, 1), send(block), send(queries).T)
+    best, where = scores.reshape(*half_norms.shape, -1).max(dim=1)
+    return best.cpu().numpy(), where.to(torch.uint8).cpu().numpy()

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -168,10 +169,13 @@ def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_
 
 
 def _fill(tasks: list[tuple[Item, str]], worker: _Worker, runtime: Runtime) -> Iterator[_Status]:
+    stage = "Describing images"
+    if runtime.cluster is not None:
+        return _map(_Worker.fill, tasks, runtime, worker, stage, _IMAGES_A_CLUSTER_TASK)
     if runtime.device != "cpu" and runtime.jobs is None:
         runtime = replace(runtime, jobs=_FEEDERS_A_CORE * runtime.threads)
-    batch = 1 if runtime.cluster is None else _IMAGES_A_CLUSTER_TASK
-    return _map(_Worker.fill, tasks, runtime, worker, "Describing images", batch)
+    # The first image may download a model. On this thread, that is tried once and heeds Ctrl-C.
+    return _map(_Worker.fill, tasks, runtime, worker, stage, batch=1, alone=1)
 
 
 def _map(
@@ -181,12 +185,17 @@ def _map(
     worker: _Worker,
     stage: str,
     batch: int,
+    alone: int = 0,
 ) -> Iterator[_Status]:
-    """Apply a method of the worker to each input, `batch` to a task, and report progress."""
+    """Apply a method of the worker to each input, `batch` to a task, and report progress.
+
+    The first `alone` tasks run before the rest, on the calling thread.
+    """
     batches = (inputs[start : start + batch] for start in range(0, len(inputs), batch))
     done = 0
     runtime.progress(stage, done, len(inputs))
-    for statuses in parallel_map(partial(_each, method), batches, runtime, shared=worker):
+    run = partial(parallel_map, partial(_each, method), shared=worker)
+    for statuses in chain(run(islice(batches, alone), Runtime(jobs=1)), run(batches, runtime)):
         done += len(statuses)
         runtime.progress(stage, done, len(inputs))
         yield from statuses

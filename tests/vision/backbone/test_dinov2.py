@@ -23,7 +23,11 @@ def offline(monkeypatch):
     def refuse(*args, **kwargs):
         raise ConnectionError("no network")
 
-    return lambda: monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    def disconnect():
+        for name in ("get_hf_file_metadata", "hf_hub_download"):
+            monkeypatch.setattr(huggingface_hub, name, refuse)
+
+    return disconnect
 
 
 @pytest.mark.parametrize("name", ["tiny", pytest.param(DEFAULT_BACKBONE, marks=pytest.mark.model)])

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -101,16 +102,19 @@ class ModelFiles:
             raise InputError(f"{path} cannot be read ({error}); fetch it again") from error
 
     def _download(self, filename: str, revision: str | None) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        import huggingface_hub as hub
 
-        found = try_to_load_from_cache(self.name, filename, revision=revision)
+        found = hub.try_to_load_from_cache(self.name, filename, revision=revision)
         if isinstance(found, str):
             return Path(found)
         if found is not None:  # known not to exist
             raise InputError(f"{self.name} has no {filename}. Check the name, {self.advice}.")
         bar = _bar_class(f"Downloading {self.name} (MB)", self.progress)
         try:
-            return Path(hf_hub_download(self.name, filename, revision=revision, tqdm_class=bar))
+            # The download retries for half a minute, so first see if there is a network at all.
+            with suppress(hub.errors.HfHubHTTPError):
+                hub.get_hf_file_metadata(hub.hf_hub_url(self.name, filename, revision=revision))
+            return Path(hub.hf_hub_download(self.name, filename, revision=revision, tqdm_class=bar))
         except Exception as error:  # the client's errors share no base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise InputError(
