@@ -57,12 +57,7 @@ def kmeans(
     previous = np.inf
     for _ in range(iterations):
         indices, distances = nearest(points, centres)
-        members = sparse.csr_array(
-            (np.ones(len(points), dtype=np.float32), (indices, np.arange(len(points)))),
-            shape=(len(centres), len(points)),
-        )
-        sizes = np.bincount(indices, minlength=len(centres))
-        centres = (members @ points) / np.maximum(sizes, 1).astype(np.float32)[:, None]
+        centres, sizes = cluster_means(points, indices, len(centres))
         empty = np.flatnonzero(sizes == 0)
         if len(empty):
             centres[empty] = points[np.argsort(-distances, kind="stable")[: len(empty)]]
@@ -73,11 +68,21 @@ def kmeans(
     return centres
 
 
+def cluster_means(points: np.ndarray, indices: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (k, d) mean and (k,) number of each cluster's points. An empty one's mean is zero."""
+    members = sparse.csr_array(
+        (np.ones(len(points), dtype=np.float32), (indices, np.arange(len(points)))),
+        shape=(k, len(points)),
+    )
+    sizes = np.bincount(indices, minlength=k)
+    return (members @ points) / np.maximum(sizes, 1).astype(np.float32)[:, None], sizes
+
+
 def _seed_centres(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """k-means++, drawing several centres a round so that it costs one Lloyd iteration."""
     centres = points[rng.integers(len(points), size=1)]
     distances = nearest(points, centres)[1]
-    while len(centres) < k and (available := np.count_nonzero(distances)):
+    while len(centres) < k and (available := int(np.count_nonzero(distances))):
         wanted = min(k - len(centres), len(centres), -(-k // _SEEDING_ROUNDS), available)
         chances = distances / distances.sum(dtype=np.float64)
         drawn = rng.choice(len(points), wanted, replace=False, p=chances)

@@ -1,0 +1,1 @@
+"""Local cues: one descriptor at each site of a dense grid, for vocabularies of visual words."""
