@@ -63,7 +63,7 @@ def cluster_words(
     losses: list[float] = []
     while True:
         _fill_empty_clusters(labels, costs, clusters)
-        joint = _sum_by_cluster(posteriors, priors, labels, clusters)
+        joint = sum_by_cluster(posteriors, priors, labels, clusters)
         masses = joint.sum(axis=1)
         distributions = joint / masses[:, None]
         losses.append(max(0.0, float(masses @ _entropies(distributions) - priors @ entropies)))
@@ -134,9 +134,10 @@ def _fill_empty_clusters(labels: np.ndarray, costs: np.ndarray, clusters: int) -
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _sum_by_cluster(
+def sum_by_cluster(
     posteriors: np.ndarray, priors: np.ndarray, labels: np.ndarray, clusters: int
 ) -> np.ndarray:
+    """(clusters, classes): the sum of p(w) p(R|w) over each cluster's words."""
     joint = np.zeros((clusters, posteriors.shape[1]))
     for word, label in enumerate(labels):
         total, row, prior = joint[label], posteriors[word], priors[word]

@@ -1,151 +1,126 @@
-"""One group's unique patterns, from its prototypes in every cue (D2C2, section 2.2)."""
+"""The older ways of fusing cues that Portmanteau is compared with.
 
-from dataclasses import dataclass
+Early fusion needs no class of its own: it is one vocabulary of joined descriptors.
+"""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.stats import rankdata
+from sklearn.utils import check_scalar
 
-from sidelight.learn.bags import Bags, squared_distances
-from sidelight.learn.cue_space import CueSpace
-from sidelight.learn.kmeans import kmeans, nearest
-from sidelight.learn.prototypes import Prototypes
+from sidelight.learn.ditc import cluster_words, sum_by_cluster
+from sidelight.learn.joint import class_frequencies, posteriors, tempered
+from sidelight.learn.pyramid import PYRAMIDS, pyramid_histogram, site_weights
+from sidelight.learn.sites import Sites
+from sidelight.learn.word_encoder import Setting, WordEncoder
 
-_NOMINEES = 5
-_CANDIDATES_PER_PATTERN = 8
-_MOST_CANDIDATES = 1500
-_FALSE_ALARMS = 0.05
+_LONGEST_ATTENTION = 25_000
 
 
-@dataclass(frozen=True)
-class UniquePattern:
-    """A cluster of one group's regions, with the prototypes of the cue that tells it best.
+class LateFusion(WordEncoder):
+    """One histogram for each cue, weighted by ``alpha`` and set side by side.
 
-    Attributes
-    ----------
-    group : the index of its group in ``D2C2.groups_``.
-    points, weights : (prototypes, features), in the cue's own units.
-    radius : the `distances` within which at most 5% of the other groups' bags have a region.
-    auc : how well a bag's least distance tells the group from the others. Like the radius it is
-        measured on the bags that the pattern was fitted to, and so is no evidence against chance.
-    members : (regions, 2), the bag and the place in it of each clustered region.
-    exemplars : (regions, all features), those regions in the fitted `CueSpace`.
-    shares : (cues,) the weight of each cue in the fused similarity.
+    With one cue, this is the plain bag of words. Input and parameters are `Portmanteau`'s.
     """
 
-    group: int
-    cue: str
-    points: np.ndarray
-    weights: np.ndarray
-    radius: float
-    auc: float
-    members: np.ndarray
-    exemplars: np.ndarray
-    shares: np.ndarray
+    beta = 1.0
 
-    def distances(self, regions: np.ndarray) -> np.ndarray:
-        """The weighted distance, not squared, from (..., features) to the closest prototype."""
-        flat = regions.reshape(-1, regions.shape[-1])
-        least = squared_distances(flat, self.points, self.weights).min(axis=1)
-        return np.sqrt(least).reshape(regions.shape[:-1])
+    def __init__(
+        self,
+        *,
+        alpha: float | Sequence[float] | str = "auto",
+        pyramid: str = "auto",
+        vocabulary_size: int | Sequence[int] = 1000,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.pyramid = pyramid
+        self.vocabulary_size = vocabulary_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
+    def _learn(
+        self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int
+    ) -> None:
+        """There is nothing to learn beyond the setting."""
 
-def unique_patterns(
-    group: int,
-    prototypes: dict[str, Prototypes],
-    space: CueSpace,
-    bags: Bags,
-    indices: np.ndarray,
-    positive: np.ndarray,
-    count: int,
-    shares: np.ndarray | None,
-    rng: np.random.Generator,
-) -> list[UniquePattern]:
-    """Cluster the regions closest to the prototypes into at most ``count`` patterns, best first.
-
-    ``bags`` and ``prototypes`` are in ``space``; ``indices`` are the bags' places in the user's
-    data and ``positive`` marks the group's. Without ``shares``, a cue weighs as much as its best
-    prototype's AUC exceeds one half.
-    """
-    cues = np.repeat([*prototypes], [len(found.points) for found in prototypes.values()])
-    points = [point for found in prototypes.values() for point in found.points]
-    weights = [weight for found in prototypes.values() for weight in found.weights]
-    columns = space.columns
-    distances = np.hstack(
-        [
-            squared_distances(bags.regions[:, columns[cue]], found.points, found.weights)
-            for cue, found in prototypes.items()
-        ]
-    )
-    least = bags.minimum(distances)
-    aucs = _auc(least, positive)
-    if shares is None:
-        shares = np.array([max(aucs[cues == cue].max() - 0.5, 1e-3) for cue in prototypes])
-    shares = shares / shares.sum()
-
-    # Each prototype, the most telling first, nominates its closest region in a few bags.
-    nominators = np.argsort(-aucs, kind="stable")[: _MOST_CANDIDATES // _NOMINEES]
-    each = max(_NOMINEES, -(-count * _CANDIDATES_PER_PATTERN // len(nominators)))
-    own = np.flatnonzero(positive)
-    nominees = np.array(
-        [
+    def _encode(self, image: Sites) -> np.ndarray:
+        cues = zip(image.words, self.reader_.sizes, self.alpha_, strict=True)
+        return np.concatenate(
             [
-                bags.offsets[bag] + distances[slice(*bags.offsets[bag : bag + 2]), index].argmin()
-                for bag in own[np.argsort(least[own, index], kind="stable")[:each]]
+                weight * pyramid_histogram(words, size, image.positions, self.pyramid_)
+                for words, size, weight in cues
             ]
-            for index in nominators
-        ]
-    )
-    candidates = np.unique(nominees)
-    vectors = bags.regions[candidates]
-    labels = spectral_clusters(space.similarity(vectors, vectors, shares), count, rng)
-    ballots = labels[np.searchsorted(candidates, nominees)]
-    votes = (ballots[:, :, None] == np.arange(labels.max() + 1)).sum(axis=1)
-
-    patterns = []
-    for label in np.unique(labels):
-        backers = nominators[votes.argmax(axis=1) == label]
-        if not len(backers):
-            backers = nominators[[votes[:, label].argmax()]]
-        cue = str(cues[backers[0]])
-        backers = backers[cues[backers] == cue]
-        # Further prototypes are kept only as long as they help to tell the group.
-        running = np.minimum.accumulate(least[:, backers], axis=1)
-        running_aucs = _auc(running, positive)
-        best = running_aucs.argmax()
-        backers = backers[: best + 1]
-        rows = candidates[labels == label]
-        owners = np.searchsorted(bags.offsets, rows, side="right") - 1
-        scales = space.scales[columns[cue]]
-        patterns.append(
-            UniquePattern(
-                group=group,
-                cue=cue,
-                points=np.array([points[i] for i in backers]) / np.where(scales > 0, scales, 1),
-                weights=np.array([weights[i] for i in backers]) * scales,
-                radius=float(np.sqrt(np.quantile(running[~positive, best], _FALSE_ALARMS))),
-                auc=float(running_aucs[best]),
-                members=np.column_stack([indices[owners], rows - bags.offsets[owners]]),
-                exemplars=bags.regions[rows],
-                shares=shares,
-            )
         )
-    return sorted(patterns, key=lambda pattern: -pattern.auc)
+
+    def _columns(self, image: Sites) -> np.ndarray:
+        starts = len(PYRAMIDS[self.pyramid_]) * np.cumsum([0, *self.reader_.sizes[:-1]])
+        return image.words + starts[:, None]
 
 
-def spectral_clusters(similarity: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Label the rows of a positive, symmetric matrix by the method of Ng, Jordan and Weiss."""
-    size = len(similarity)
-    if count >= size:
-        return np.arange(size)
-    root_degrees = np.sqrt(similarity.sum(axis=1))
-    normalised = similarity / np.outer(root_degrees, root_degrees)
-    embedding = eigh(normalised, subset_by_index=(size - count, size - 1))[1]
-    embedding /= np.maximum(np.linalg.norm(embedding, axis=1, keepdims=True), 1e-12)
-    return nearest(embedding, kmeans(embedding, count, rng))[0]
+class ColourAttention(WordEncoder):
+    """Top-down colour attention (Khan, van de Weijer and Vanrell 2009).
 
+    There is a histogram of the first cue's words for every class R, in which a site counts as
+    much as the other cues suggest that class: n(s|R) = Σ_sites p(R|c)^β [site has word s].
 
-def _auc(distances: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """For each column, the chance that a positive bag is closer than a negative one."""
-    ranks = rankdata(-distances, axis=0)
-    return (ranks[positive].mean(axis=0) - (positive.sum() + 1) / 2) / np.count_nonzero(~positive)
+    The length is words × classes, so DITC first merges the first cue's words to ``n_words``, or
+    to fewer if the length would pass 25,000. For the same reason there are no pyramid cells;
+    "centre" only weighs the middle of the image more. Input and parameters are `Portmanteau`'s.
+    """
+
+    alpha = "auto"
+    _state = ("merged", "factors")
+
+    def __init__(
+        self,
+        n_words: int = 500,
+        *,
+        beta: float | str = "auto",
+        pyramid: str = "auto",
+        vocabulary_size: int | Sequence[int] = 1000,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_words = n_words
+        self.beta = beta
+        self.pyramid = pyramid
+        self.vocabulary_size = vocabulary_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _first_setting(self) -> Setting:
+        check_scalar(self.n_words, "n_words", Integral, min_val=1)
+        if len(self.reader_.cues) < 2:
+            raise ValueError("colour attention needs two cues or more, with shape first")
+        return super()._first_setting()
+
+    def _dials(self) -> list[int | None]:
+        return [dial for dial in super()._dials() if dial is None]
+
+    def _learn(
+        self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int
+    ) -> None:
+        shape, *others = class_frequencies(images, labels, self.reader_.sizes, self.pyramid_)
+        words = max(1, min(self.n_words, _LONGEST_ATTENTION // len(self.classes_)))
+        priors = shape.sum(axis=1)
+        chances = np.divide(shape, priors[:, None], order="C")
+        self.merged_ = cluster_words(chances, priors, words, np.random.default_rng(seed)).labels
+        self.factors_ = np.concatenate(tempered(others, [self.beta_] * len(others)))
+
+    def _encode(self, image: Sites) -> np.ndarray:
+        weights = site_weights(image.positions, self.pyramid_)
+        shapes, words = self.merged_[image.words[0]], self.merged_.max() + 1
+        counts = sum_by_cluster(self._attention(image), weights, shapes, words)
+        return (counts / counts.sum()).ravel().astype(np.float32)
+
+    def _columns(self, image: Sites) -> np.ndarray:
+        strongest = self._attention(image).argmax(axis=1)
+        return (self.merged_[image.words[0]] * self.factors_.shape[1] + strongest)[None]
+
+    def _attention(self, image: Sites) -> np.ndarray:
+        factors = np.split(self.factors_, np.cumsum(self.reader_.sizes[1:-1], dtype=int))
+        return posteriors(factors, image.words[1:])

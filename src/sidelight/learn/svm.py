@@ -201,7 +201,8 @@ def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray
                 j = state % (i + 1)
                 order[i], order[j] = order[j], order[i]
             settled = True
-            for i in order:
+            for turn in range(len(order)):
+                i = int(order[turn])
                 slope = sign[i] - margin[i] - ridge * weight[i]
                 if abs(slope) < _TOLERANCE or (weight[i] == 0 and slope * sign[i] < 0):
                     continue
