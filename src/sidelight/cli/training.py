@@ -1,3 +1,236 @@
+"""``sidelight train``, ``predict``, ``encode``, ``evaluate`` and ``words``."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+from sidelight.cli import options
+from sidelight.cli.terminal import print_json, print_text, progress_bars
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = typer.Typer()
+
+_CLASSES_SHOWN = 20
+_SKIPS_SHOWN = 3
+
+Saved = Annotated[str, Argument(metavar="MODEL", help="A folder that `sidelight train` wrote.")]
+Label = Annotated[str | None, Option(metavar="KEY", help="What gives each image's class.")]
+Table = Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet file to write.")]
+
+
+@app.command()
+def train(
+    sources: options.Sources,
+    out: Annotated[str, Option(metavar="MODEL", help="The folder to write the model to.")],
+    label: Label = None,
+    by: options.By = None,
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="portmanteau, late-fusion, early-fusion or attention, on local cues; d2c2,"
+            " d2c2-unique, d2c2-common, bow or bow-max, on regions.",
+        ),
+    ] = "portmanteau",
+    words: Annotated[
+        int | None,
+        Option(metavar="N", help="Vocabulary size. The default is 500, or 200 on regions."),
+    ] = None,
+    cues: options.Cues = None,
+    backbone: options.Backbone = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Learn a vocabulary of visual words and a classifier."""
+    from sidelight.store.models import check_destination
+    from sidelight.workflows import training
+
+    check_destination(out)
+    with progress_bars() as progress:
+        model = training.train(
+            sources,
+            label,
+            by=by or None,
+            method=method,
+            words=words,
+            cues=cues,
+            backbone=backbone,
+            seed=seed,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
+        )
+    model.save(out)
+    summary = model.summary()
+    _finish(
+        summary | {"out": out, "skipped": model.skipped},
+        json,
+        f"Trained {method} on {sum(summary['images']):,} images of {len(model.classes):,} classes,"
+        f" and wrote {out}",
+    )
+
+
+@app.command()
+def predict(
+    model: Saved,
+    sources: options.Sources,
+    out: Table,
+    scores: Annotated[bool, Option("--scores", help="Add a column for every class.")] = False,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Write each image's predicted class."""
+    from sidelight.workflows.model import load_model
+    from sidelight.workflows.prediction import check_table_destination
+
+    check_table_destination(out, sources)
+    with progress_bars() as progress:
+        table = load_model(model).predict(
+            sources,
+            scores=scores,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
+        )
+    _write(table, out, json)
+
+
+@app.command()
+def encode(
+    model: Saved,
+    sources: options.Sources,
+    out: Table,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Write each image's words, as features for a classifier of your own."""
+    from sidelight.workflows.model import load_model
+    from sidelight.workflows.prediction import check_table_destination
+
+    check_table_destination(out, sources)
+    with progress_bars() as progress:
+        table = load_model(model).encode(
+            sources, jobs=jobs, device=device, cache=cache, cluster=cluster, progress=progress
+        )
+    _write(table, out, json)
+
+
+@app.command()
+def evaluate(
+    model: Saved,
+    sources: options.Sources,
+    label: Label = None,
+    out: Annotated[
+        str | None,
+        Option(metavar="DIR", help="A folder for each class's results and the confusion plot."),
+    ] = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Measure a model on labelled images."""
+    from sidelight.workflows.evaluation import check_destination
+    from sidelight.workflows.model import load_model
+
+    if out is not None:
+        check_destination(out)
+    with progress_bars() as progress:
+        result = load_model(model).evaluate(
+            sources,
+            label,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
+        )
+    summary = result.summary()
+    lines = [
+        f"Accuracy {result.accuracy:.1%}, mean class accuracy {result.mean_class_accuracy:.1%},"
+        f" MAP {result.map:.3f}, on {summary['images']:,} images.",
+        "",
+        "Accuracy     AP  Images  Class",
+    ]
+    weakest = sorted(summary["classes"], key=lambda row: row["accuracy"])
+    for row in weakest[:_CLASSES_SHOWN]:
+        mistake = f" (taken for {row['mistaken_for']})" if row["mistaken_for"] else ""
+        lines.append(
+            f"{row['accuracy']:8.1%}{row['ap']:7.3f}{row['images']:8,}  {row['class']}{mistake}"
+        )
+    if len(weakest) > _CLASSES_SHOWN:
+        lines.append(f"... and {len(weakest) - _CLASSES_SHOWN:,} classes that do at least as well.")
+    if result.seen_in_training:
+        lines.append(
+            f"{result.seen_in_training:,} of these images were used in training, so expect less"
+            " on new ones."
+        )
+    if out is None:
+        lines.append("Add --out DIR for every class's results and a confusion plot.")
+    else:
+        result.save(out)
+        lines.append(f"Wrote {out}")
+    _finish(summary, json, *lines)
+
+
+@app.command()
+def words(
+    model: Saved,
+    sources: options.Sources,
+    out: Annotated[str, Option(metavar="FILE", help="The .html page to write.")],
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    cache: options.Cache = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Show a model's most telling words, and where the evidence lies in images."""
+    from sidelight.workflows.model import load_model
+
+    with progress_bars() as progress:
+        summary = load_model(model).write_words(
+            sources, out, jobs=jobs, device=device, cache=cache, cluster=cluster, progress=progress
+        )
+    _finish(summary | {"out": out}, json, f"Wrote {out}")
+
+
+def _write(table: "pl.DataFrame", out: str, json: bool) -> None:
+    """Write the rows of the images that could be read, and report the others."""
+    from sidelight.workflows.prediction import write_table
+
+    read = table["skipped"].is_null()
+    write_table(table.filter(read).drop("skipped"), out)
+    skipped = table.filter(~read).select("path", reason="skipped").to_dicts()
+    summary = {"images": int(read.sum()), "out": out, "skipped": skipped}
+    _finish(summary, json, f"Wrote {summary['images']:,} rows to {out}")
+
+
+def _finish(summary: dict[str, Any], json: bool, *lines: str) -> None:
+    if json:
+        print_json(summary)
+        return
+    for line in lines:
+        print_text(line)
+    skipped = summary["skipped"]
+    for skip in skipped[:_SKIPS_SHOWN]:
+        print_text(f"Skipped {skip['path']}: {skip['reason']}")
+    if len(skipped) > _SKIPS_SHOWN:
+        print_text(f"Skipped {len(skipped) - _SKIPS_SHOWN:,} more; --json lists them all.")

@@ -1,0 +1,148 @@
+"""The Portmanteau poster's table on flowers102 or birds200, with 500 words.
+
+Every setting is chosen on a held-out third of the training images. One pass over the images
+finds the words of all the hand-made rows, and is cached.
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sidelight.learn.fusion import ColourAttention, LateFusion
+from sidelight.learn.metrics import score_classes
+from sidelight.learn.portmanteau import Portmanteau
+from sidelight.learn.word_classifier import WordClassifier
+from sidelight.learn.word_encoder import WordEncoder
+from sidelight.runtime import Runtime
+from sidelight.vision.backbone import DEFAULT_BACKBONE
+from sidelight.vision.local.cues import CLASSIC, DEEP, PAPER
+from sidelight.workflows.extraction import open_collection
+from sidelight.workflows.local_words import LocalImages, find_words, learn_vocabularies
+from sidelight.workflows.threads import single_threaded_libraries
+
+TRAINING = {"flowers102": ("train", "val"), "birds200": ("train",)}
+
+
+class Row(NamedTuple):
+    title: str
+    cues: Sequence[str]
+    encoder: WordEncoder
+    published: tuple[float, float] | None = None
+
+
+ROWS = {
+    "portmanteau": Row("Independent + α + β", PAPER, Portmanteau(), (73.3, 22.4)),
+    "classic": Row("Hand-made cues (`--cues classic`)", CLASSIC, Portmanteau()),
+    "deep": Row("Deep cue (`--cues deep`)", [DEEP], Portmanteau()),
+    "default": Row("Both kinds (the default)", [DEEP, *CLASSIC], Portmanteau()),
+    "alpha": Row("Independent + α", PAPER, Portmanteau(beta=1), (66.4, 21.6)),
+    "independent": Row("Independent", PAPER, Portmanteau(alpha=0.5, beta=2), (63.5, 19.8)),
+    "empirical": Row("Direct empirical", PAPER, Portmanteau(joint="empirical"), (64.6, 18.9)),
+    "shape": Row("Shape only", ["sift"], LateFusion(), (60.7, 12.9)),
+    "colour": Row("Colour only", ["colour-names"], LateFusion(), (48.5, 16.8)),
+    "early": Row("Early fusion", ["sift+colour-names"], LateFusion(), (70.5, 17.0)),
+    "late": Row("Late fusion", PAPER, LateFusion()),
+    "opponent": Row("OpponentSIFT", ["opponent-sift"], LateFusion(), (69.2, 14.0)),
+    "c-sift": Row("C-SIFT", ["c-sift"], LateFusion(), (65.9, 13.9)),
+    "attention": Row("Colour attention", PAPER, ColourAttention()),
+}
+HAND_MADE = sorted({cue for row in ROWS.values() for cue in row.cues} - {DEEP})
+
+
+class Split(NamedTuple):
+    images: LocalImages
+    labels: np.ndarray
+
+
+def read_splits(data: Path, name: str, cues: Sequence[str], runtime: Runtime) -> list[Split]:
+    """The training and test images as words, from vocabularies that saw only the former."""
+    splits, vocabularies = [], None
+    for folders in (TRAINING[name], ("test",)):
+        collection = open_collection([data / name / folder for folder in folders], runtime)
+        labels = collection.grouping("folder").codes
+        vocabularies = vocabularies or learn_vocabularies(
+            collection.items, labels, cues, DEFAULT_BACKBONE, 0, runtime
+        )
+        images = find_words(collection.items, vocabularies, DEFAULT_BACKBONE, runtime)
+        splits.append(Split(images, labels[images.features.kept]))
+    return splits
+
+
+def measure(row: Row, train: Split, test: Split, name: str) -> None:
+    started = time.process_time()
+    known, unknown = train.images.only(row.cues), test.images.only(row.cues)
+    encoder = row.encoder.fit(known, train.labels)
+    embeddings = known.embeddings() if DEEP in row.cues else None
+    classifier = WordClassifier.fit(
+        encoder.transform(known), train.labels, embeddings, encoder.validation_
+    )
+    histograms = encoder.transform(unknown)
+
+    def show(title: str, scores: np.ndarray, length: int, setting: str) -> None:
+        accuracy = 100 * score_classes(test.labels, scores).mean_class_accuracy
+        published = row.published[list(TRAINING).index(name)] if row.published else ""
+        seconds = time.process_time() - started
+        print(
+            f"| {title} | {accuracy:.1f} | {published} | {length:,} | {setting} | {seconds:.0f} |",
+            flush=True,
+        )
+
+    alpha = ", ".join(f"{weight:.2f}" for weight in encoder.alpha_)
+    setting = f"α {alpha}; β {encoder.beta_:g}; pyramid {encoder.pyramid_}"
+    length = histograms.shape[1]
+    if classifier.probe is None:
+        show(row.title, classifier.svm.class_scores(histograms), length, setting)
+        return
+    embeddings = unknown.embeddings()
+    show(f"{row.title}, words alone", classifier.svm.class_scores(histograms), length, setting)
+    mixed = classifier.class_scores(histograms, embeddings)
+    show(row.title, mixed, length + embeddings.shape[1], f"words' share {classifier.share:g}")
+
+
+def measure_probe(train: Split, test: Split) -> None:
+    """The peer: scikit-learn's logistic regression, with C chosen by cross-validation."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+
+    started = time.process_time()
+    grid = {"C": [10, 100, 1000, 10_000]}
+    probe = GridSearchCV(LogisticRegression(max_iter=300, tol=1e-5), grid, cv=3)
+    probe.fit(train.images.embeddings(), train.labels)
+    scores = score_classes(test.labels, probe.decision_function(test.images.embeddings()))
+    print(
+        f"| Linear probe | {100 * scores.mean_class_accuracy:.1f} | | {probe.n_features_in_}"
+        f" | C {probe.best_params_['C']} | {time.process_time() - started:.0f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("name", choices=TRAINING)
+    parser.add_argument("--rows", nargs="+", choices=[*ROWS, "probe"], default=[*ROWS, "probe"])
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+
+    runtime = Runtime(jobs=options.jobs)
+    used = {cue for key in options.rows for cue in (ROWS[key].cues if key in ROWS else [DEEP])}
+    cues = (HAND_MADE if used != {DEEP} else []) + ([DEEP] if DEEP in used else [])
+    train, test = read_splits(options.data, options.name, cues, runtime)
+    print(f"{options.name}: {len(train.labels):,} training and {len(test.labels):,} test images\n")
+    print("| Method | Mean class accuracy | Published | Length | Setting | CPU seconds |")
+    print("|---|---|---|---|---|---|", flush=True)
+    with single_threaded_libraries():
+        for key in options.rows:
+            if key == "probe":
+                measure_probe(train, test)
+            else:
+                ROWS[key].encoder.set_params(n_jobs=runtime.threads)
+                measure(ROWS[key], train, test, options.name)
+
+
+if __name__ == "__main__":
+    main()

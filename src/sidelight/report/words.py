@@ -1,0 +1,58 @@
+"""The page that shows a model's words and where they occur."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from sidelight.report.html import render
+from sidelight.report.thumbnails import encode_thumbnail
+from sidelight.report.wording import timestamp
+
+_PATCH_SIDE, _MAP_SIDE = 72, 256
+_DIMMEST = 0.15
+_FAINT_EVIDENCE = 0.2
+
+
+class Word(NamedTuple):
+    number: int
+    patches: list[bytes]
+
+
+class EvidenceMap(NamedTuple):
+    path: str
+    time: float | None
+    picture: bytes
+
+    @property
+    def caption(self) -> str:
+        name = self.path.replace("\\", "/").rpartition("/")[2]
+        return name if self.time is None else f"{name} at {timestamp(self.time)}"
+
+
+class ClassWords(NamedTuple):
+    name: str
+    images: int
+    words: list[Word]
+    maps: list[EvidenceMap]
+
+
+def render_words(sections: Sequence[ClassWords], images: int, classes: int) -> str:
+    return render("words.html", sections=sections, images=images, classes=classes)
+
+
+def patch(pixels: np.ndarray, box: np.ndarray) -> bytes:
+    """A thumbnail of a box that is given in fractions of the image."""
+    height, width = pixels.shape[:2]
+    x0, y0 = np.floor(box[:2] * (width, height)).astype(int)
+    x1, y1 = np.ceil(box[2:] * (width, height)).astype(int)
+    return encode_thumbnail(pixels[y0:y1, x0:x1], _PATCH_SIDE)
+
+
+def spotlight(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
+    """A thumbnail that is dimmed except where the evidence, a map of any size, is above 0."""
+    light = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE), 0, 1).astype(np.float32)
+    resized = Image.fromarray(light).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
+    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized)
+    return encode_thumbnail((pixels * brightness[..., None]).astype(np.uint8), _MAP_SIDE)

@@ -1,0 +1,223 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+import sidelight
+from sidelight import InputError
+from sidelight.cli.app import main
+from sidelight.workflows import local_words
+
+CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
+
+
+def photo(colour, rng, corner=None):
+    """A square of a class's colour and pattern, somewhere on grey noise."""
+    pixels = rng.integers(90, 160, (96, 128, 1), dtype=np.uint8).repeat(3, axis=2)
+    y, x = corner or (rng.integers(60), rng.integers(92))
+    rows, columns = np.indices((36, 36))
+    patterns = [rows // 4, rows // 9 + columns // 9, np.hypot(rows - 18, columns - 18) // 5]
+    pattern = patterns[list(CLASSES.values()).index(colour)] % 2
+    pixels[y : y + 36, x : x + 36] = np.where(pattern[..., None], colour, np.array(colour) // 2)
+    return pixels
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_samples():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local_words, "_SAMPLE_SITES", 300)
+        yield
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    root, rng = tmp_path_factory.mktemp("data"), np.random.default_rng(0)
+    for split, count in (("train", 4), ("test", 2)):
+        for name, colour in CLASSES.items():
+            (root / split / name).mkdir(parents=True)
+            for number in range(count):
+                Image.fromarray(photo(colour, rng)).save(root / split / name / f"{number}.png")
+        (root / split / "007" / "broken.png").write_bytes(b"not an image")
+    return root
+
+
+@pytest.fixture(scope="module")
+def model(data):
+    return sidelight.train(data / "train", cues="classic", words=20, jobs=1)
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["sidelight", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_predictions_line_up_with_the_input(model, data):
+    table = model.predict(data / "test", scores=True)
+    read = table.filter(pl.col("skipped").is_null())
+    assert [path.split("/")[-2] for path in read["path"]] == read["label"].to_list()
+    assert (read["margin"] > 0).all()
+    assert (read.select(pl.max_horizontal("^score_.*$")).to_series() == read["score"]).all()
+    assert table.filter(pl.col("label").is_null())["path"].item().endswith("broken.png")
+    assert [skip["path"][-10:] for skip in model.skipped] == ["broken.png"]
+
+
+@pytest.mark.parametrize(
+    ("method", "cues"),
+    [
+        ("portmanteau", "paper"),
+        ("late-fusion", "paper"),
+        ("early-fusion", None),
+        ("attention", None),
+        ("d2c2", "histogram,moments"),
+        ("bow", "histogram,moments"),
+        pytest.param("portmanteau", None, marks=pytest.mark.model),
+        pytest.param("portmanteau", "deep", marks=pytest.mark.model),
+    ],
+)
+def test_every_method_learns_saves_and_finds_its_evidence(data, tmp_path, method, cues):
+    words = None if method.endswith("fusion") else 30
+    trained = sidelight.train(data / "train", method=method, cues=cues, words=words, jobs=1)
+    trained.save(tmp_path / "model")
+    loaded = sidelight.load_model(tmp_path / "model")
+    assert loaded.summary() == trained.summary()
+    assert loaded.evaluate(data / "test").accuracy == 1
+    assert loaded.encode(data / "test").equals(trained.encode(data / "test"))
+    if cues is not None and cues != "deep":
+        evidence = loaded.evidence(photo(CLASSES["007"], np.random.default_rng(1), (6, 86)))
+        y, x = np.unravel_index(evidence.argmax(), evidence.shape)
+        assert y < 32 and x > 38
+    assert all(loaded.write_words(data / "test", tmp_path / "words.html")["words"].values())
+
+
+def test_jobs_and_the_cache_change_nothing(model, data, tmp_path):
+    again = sidelight.train(data / "train", cues="classic", words=20, jobs=2, cache=tmp_path)
+    assert again.predict(data / "test", cache=tmp_path).equals(model.predict(data / "test"))
+
+
+def test_training_again_decodes_no_readable_image(model, data, monkeypatch):
+    monkeypatch.setattr(local_words, "Grid", None)
+    assert sidelight.train(data / "train", cues="classic", words=8).classes == model.classes
+
+
+def test_side_information_and_labels_come_from_a_table(data):
+    paths = sorted(str(path) for path in (data / "train").glob("*/?.png"))
+    kinds = [path.split("/")[-2] for path in paths]
+    table = pl.DataFrame({"path": paths, "kind": [None, *kinds[1:]], "site": ["a", "b", None] * 4})
+    model = sidelight.train(table, "kind", by="site", method="d2c2", cues="histogram,moments")
+    assert model.summary()["by"] == "site"
+    assert model.skipped == [{"path": paths[0], "reason": "it has no value for 'kind'"}]
+    assert model.evaluate(table).seen_in_training == 11
+
+
+def test_the_commands(run, data, tmp_path):
+    model, test = tmp_path / "model", data / "test"
+    code, out, _ = run("train", data / "train", "--cues", "paper", "--out", model, "--json")
+    assert (code, json.loads(out)["images"]) == (0, [4, 4, 4])
+
+    code, out, _ = run("evaluate", model, test, "--out", tmp_path / "results", "--json")
+    summary = json.loads(out)
+    assert (summary["accuracy"], summary["mean_class_accuracy"], summary["map"]) == (1, 1, 1)
+    assert summary["ap"] == dict.fromkeys(CLASSES, 1)
+    assert summary["seen_in_training"] == 0
+    assert Image.open(tmp_path / "results" / "confusion.png").width > 300
+    assert "12 of these images were used in training" in run("evaluate", model, data / "train")[1]
+
+    assert "broken.png" in run("predict", model, test, "--out", tmp_path / "p.csv")[1]
+    assert '"007"' in (tmp_path / "p.csv").read_text()
+    assert '"\'=1+1"' in (tmp_path / "p.csv").read_text()
+    run("encode", model, test, "--out", tmp_path / "e.parquet")
+    assert pl.read_parquet(tmp_path / "e.parquet").select("^word_.*$").shape[0] == 6
+
+    run("words", model, test, "--out", tmp_path / "words.html")
+    assert "$x_{ &amp; &#39;y" in (tmp_path / "words.html").read_text()
+
+
+def test_outputs_never_replace_the_users_files(run, saved, data, tmp_path):
+    table = tmp_path / "photos.csv"
+    table.write_text(text := f"path\n{data}/test/007/0.png\n")
+    (saved / "notes.txt").write_text("mine")
+    for arguments, message in [
+        (("predict", saved, table, "--out", table), "is a source"),
+        (("encode", saved, table, "--out", tmp_path / "x.png"), ".csv, .tsv or .parquet"),
+        (("words", saved, table, "--out", table), ".html"),
+        (("evaluate", saved, data / "test", "--out", saved), "holds other files"),
+        (("train", data / "train", "--out", saved), "holds other files"),
+    ]:
+        code, _, error = run(*arguments)
+        assert code == 2 and message in error
+    assert table.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "svm"}, "method must be one of"),
+        ({"cues": "colour-name"}, "did you mean 'colour-names'"),
+        ({"words": 0}, "words must be"),
+        ({"method": "late-fusion", "words": 9}, "leave out --words"),
+        ({"method": "attention", "cues": "sift"}, "two cues"),
+        ({"method": "early-fusion", "cues": "deep,sift"}, "hand-made cues only"),
+        ({"by": "folder"}, "--method d2c2"),
+        ({"by": "source", "method": "d2c2"}, "two groups or more"),
+        ({"label": "source"}, "two classes or more"),
+        ({"label": ["a"] * 12 + ["rare"]}, "only one image: 'rare'"),
+    ],
+)
+def test_bad_options_are_named(data, options, message):
+    with pytest.raises(InputError, match=message):
+        sidelight.train(data / "train", **options)
+
+
+def test_unreadable_classes_and_unknown_labels_are_named(model, data, tmp_path):
+    shutil.copytree(data / "test", tmp_path / "photos")
+    (tmp_path / "photos" / "007" / "0.png").write_bytes(b"")
+    with pytest.raises(InputError, match="only one readable image: '007'"):
+        sidelight.train(tmp_path / "photos", cues="colour-names")
+    (tmp_path / "photos" / "007").rename(tmp_path / "photos" / "7")
+    with pytest.raises(InputError, match="1 unknown label: '7'"):
+        model.evaluate(tmp_path / "photos")
+    with pytest.raises(InputError, match="no image could be read"):
+        model.predict([data / "test" / "007" / "broken.png"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 2', "Upgrade Sidelight"),
+        ('"cue_version": 1', '"cue_version": 0', "another version of the cue"),
+        ('"007",', "", "damaged"),
+        ('"settings"', "", "damaged"),
+        ('"sidelight"', '"other"', "not a model"),
+    ],
+)
+def test_models_from_other_settings_are_refused(saved, old, new, message):
+    text = (saved / "model.json").read_text()
+    (saved / "model.json").write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        sidelight.load_model(saved)
+
+
+def test_pickled_or_cut_arrays_are_refused(saved):
+    whole = (saved / "arrays.npz").read_bytes()
+    np.savez(saved / "arrays.npz", **{"svm/basis": np.array([{}], dtype=object)})
+    with pytest.raises(InputError, match=r"damaged.*allow_pickle"):
+        sidelight.load_model(saved)
+    (saved / "arrays.npz").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match="damaged"):
+        sidelight.load_model(saved)
