@@ -38,7 +38,9 @@ def parse_dates(column: Column, key: str) -> list[Moment | None]:
         try:
             moments[text] = _parse(text, day_first)
         except (ValueError, OverflowError) as error:
-            raise InputError(f"{key!r} holds {text!r}, which is not a date; {_ADVICE}") from error
+            serial = re.fullmatch(r"\d{5}([.,]\d+)?", text)
+            what = "a spreadsheet's count of days" if serial else "not a date"
+            raise InputError(f"{key!r} holds {text!r}, which is {what}; {_ADVICE}") from error
     if all(moment.when.time() == time() for moment in moments.values()):
         # Spreadsheets and databases write midnight after dates that have no time.
         moments = {

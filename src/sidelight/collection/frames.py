@@ -67,6 +67,8 @@ class Video:
                 raise UnreadableError("it holds no video that can be decoded")
             self._codec = self.stream.codec_context
             check_size(self._codec.width, self._codec.height)
+            if self.stream.disposition & av.stream.Disposition.attached_pic:
+                raise UnreadableError("it holds no video, only sound and a cover picture")
             self._codec.options = {"max_pixels": str(MAX_PIXELS)}
             self._codec.thread_count, self._codec.thread_type = threads, "AUTO"
             self.close = stack.pop_all().close
@@ -74,19 +76,26 @@ class Video:
         self.regular, self.damaged = True, False
         self.position = -math.inf
         self._start = self.stream.start_time or 0
+        self._offset = 0.0  # what has been added to a clock that went back
         self._wanted = -math.inf
+        name = self.container.format.name
+        # Whether a packet's timestamp is that of its frame. Other containers leave it to a guess.
+        self._timed = name.startswith(("mov", "matroska"))
+        self._misordered = (
+            name == "avi" and self._codec.name in ("h264", "hevc") and self._codec.has_b_frames
+        )
         self._run = self._longest_run = 0.0  # seconds decoded since an intra frame
         self._frames = self._decode()
 
     def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """The frames from here on, with their times, which always rise."""
-        offset = 0.0
         for frame in self._frames:
             following = max(self.position + self.step, 0.0)
-            time = following if frame.pts is None else self._seconds(frame.pts) + offset
-            if frame.pts is None or time <= self.position + _TOLERANCE:
-                self.regular = False
-                offset, time = offset + following - time, following
+            if frame.pts is None or self._misordered:
+                self.regular, time = False, following
+            elif (time := self._seconds(frame.pts) + self._offset) <= self.position + _TOLERANCE:
+                self._offset += following - time
+                self.regular, time = False, following
             self._run = 0.0 if frame.key_frame else self._run + self.step
             self._longest_run = max(self._longest_run, self._run)
             self.position = time
@@ -136,10 +145,15 @@ class Video:
         except (av.InvalidDataError, av.EOFError):
             self.damaged = True
 
-    @property
-    def _timed(self) -> bool:
-        """Whether a packet's timestamp is that of its frame. AVI and MPEG streams only guess."""
-        return self.container.format.name.startswith(("mov", "matroska"))
+    def ends_early(self) -> bool:
+        """Whether the position reached is well short of the length that the file declares."""
+        if self.stream.duration:
+            declared = float(self.stream.duration * self.stream.time_base)
+        else:
+            declared = (self.container.duration or 0) / av.time_base - float(
+                self._start * self.stream.time_base
+            )
+        return self.position + self.step < 0.9 * declared - 1
 
     def _seconds(self, timestamp: int) -> float:
         base = self.stream.time_base

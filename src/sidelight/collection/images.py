@@ -27,7 +27,7 @@ from PIL import (
 )
 
 from sidelight.collection.limits import MAX_JPEG_PIXELS, MAX_PIXELS
-from sidelight.collection.pixels import from_samples, to_picture
+from sidelight.collection.pixels import MIRRORS, from_samples, to_picture
 from sidelight.collection.shrinking import reduction
 from sidelight.errors import InputError, UnreadableError
 from sidelight.picture import Picture
@@ -80,9 +80,12 @@ def open_image(file: IO[bytes]) -> Iterator[ImageFile.ImageFile]:
     except Image.DecompressionBombError as error:
         raise UnreadableError(f"it is too large for Pillow's limit ({error})") from error
     except Exception as error:  # decoders meet damage with errors of a dozen types
-        damage = "truncated" if "truncated" in str(error).lower() else "damaged or truncated"
-        detail = "" if damage == "truncated" else f" ({str(error).strip()})"
-        raise UnreadableError(f"the file is {damage}{detail}") from error
+        detail = str(error).strip()
+        if "truncated" in detail.lower():
+            raise UnreadableError("the file is truncated") from error
+        raise UnreadableError(
+            f"the file is damaged, truncated, or of a kind that is not read ({detail})"
+        ) from error
 
 
 def check_size(width: int, height: int, baseline_jpeg: bool = False) -> None:
@@ -127,7 +130,8 @@ def _load(image: ImageFile.ImageFile, file: IO[bytes], notes: list[str]) -> Imag
     tiff_bits = max(tags.get(TiffImagePlugin.BITSPERSAMPLE, (0,)))
     deep_png = image.format == "PNG" and ";16" in str(image.tile[0].args)
     if image.mode in ("RGB", "RGBA") and (deep_png or tiff_bits == 16):
-        samples = _deep_colour(file)
+        planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
+        samples = _deep_planes(file, image) if planar else _deep_colour(file)
     else:
         _load_whole(image, file)
         if image.mode[0] not in "IF":
@@ -154,9 +158,22 @@ def _deep_colour(file: IO[bytes]) -> np.ndarray:
     return cv2.cvtColor(samples, swap, dst=samples)
 
 
+def _deep_planes(file: IO[bytes], image: Image.Image) -> np.ndarray:
+    """A 16-bit TIFF with one plane for each colour, which Pillow and OpenCV both scramble."""
+    import av
+
+    file.seek(0)
+    frame: Any = av.CodecContext.create("tiff", "r").decode(av.Packet(file.read()))[0]
+    samples = frame.to_ndarray(format="rgb48le" if image.mode == "RGB" else "rgba64le", threads=1)
+    orientation = orientation_of(image)
+    samples = samples.swapaxes(0, 1) if orientation > 4 else samples
+    across, down = MIRRORS[orientation]
+    return np.ascontiguousarray(samples[:: -1 if down else 1, :: -1 if across else 1])
+
+
 def _load_whole(image: ImageFile.ImageFile, file: IO[bytes]) -> None:
     """Load the pixels, refusing a truncated file even if the program has told Pillow to pad it."""
-    if ImageFile.LOAD_TRUNCATED_IMAGES and image.format in ("JPEG", "PNG", "BMP", "GIF", "PPM"):
+    if ImageFile.LOAD_TRUNCATED_IMAGES and image.tile and image.tile[0].codec_name != "libtiff":
         file.seek(0)
         image.fp = strict = _StrictBytes(file.read())
         image.load()

@@ -20,6 +20,9 @@ TURNS = {
 }
 """What makes an image upright, by EXIF orientation."""
 
+MIRRORS = {turn: (turn in (2, 3, 6, 7), turn in (3, 4, 7, 8)) for turn in range(1, 9)}
+"""Whether that reverses x and y, once orientations above 4 have swapped the two."""
+
 _MODE_NOTES = {"1": "grey", "L": "grey", "LA": "grey", "P": "palette", "PA": "palette"}
 _NEARLY_WHITE = 240
 _SAMPLES_AT_ONCE = 1 << 22
@@ -53,8 +56,7 @@ def to_picture(
         # Inks do not mix as light does, so this cannot wait until the image is small.
         image, profile = apply_profile(image, profile, notes), None
     if image.size != fitted(full, size):
-        mirrored = orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
-        image = shrink(image, full, size, reduced, mirrored)
+        image = shrink(image, full, size, reduced, MIRRORS[orientation])
     pixels = np.array(apply_profile(image, profile, notes))
     if code_points and not profile:
         primaries, transfer = (

@@ -137,7 +137,13 @@ def _file_part(
                 skipped.append(skip(name, f"row {row + 1} has no path"))
             rows.append(-1)
             continue
-        path, found = locator.find(typed if isinstance(typed, str) else str(texts([typed])[0]))
+        path, found = locator.find(
+            os.fspath(typed) if isinstance(typed, str | os.PathLike) else str(texts([typed])[0])
+        )
+        if not found and kind_of(path) is None:  # a total or a footnote, whose cells are no values
+            skipped.append(skip(path, _MISSING))
+            rows.append(-1)
+            continue
         index = index_of.setdefault(path, len(items))
         rows.append(index)
         if index == len(items):
@@ -145,11 +151,14 @@ def _file_part(
             own += [regions[row]] if regions else []
         elif regions:
             own[index] |= regions[row]
-    if not items:
-        raise InputError(f"{name} has no rows with a path")
     if all(item.fault == _MISSING for item in items):
+        missing = [item.path for item in items] or [
+            s["path"] for s in skipped if s["reason"] == _MISSING
+        ]
+        if not missing:
+            raise InputError(f"{name} has no rows with a path")
         raise InputError(
-            f"none of the files in {name} exists, such as {items[0].path}; paths are taken from a"
+            f"none of the files in {name} exists, such as {missing[0]}; paths are taken from a"
             " table's own folder, or for a data frame from the current folder"
         )
     levels = levels_below_shared_folder(items)

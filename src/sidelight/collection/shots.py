@@ -120,6 +120,7 @@ def _scan(path: str, threads: int, stop: Event | None) -> Scan:
             recent.appendleft(thumbnail)
             times.append(time)
             intra.append(frame.key_frame)
+        damaged = video.damaged or video.ends_early()
     if not times:
         raise UnreadableError("the video has no frame that can be decoded")
     at, is_intra = np.array([*times, times[-1] + video.step]), np.array(intra)
@@ -128,7 +129,7 @@ def _scan(path: str, threads: int, stop: Event | None) -> Scan:
         starts=[round(times[first], 6) for first, _ in shots],
         keyframes=[choose_keyframes(at[a:b], is_intra[a:b], at[b]) for a, b in shots],
         seekable=video.regular,
-        damaged=video.damaged,
+        damaged=damaged,
     )
 
 

@@ -12,6 +12,8 @@ import numpy as np
 Column = list[str | None]
 """A value for each item, as typed; None where it is unknown."""
 
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\0\u200b\ufeff")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "unknown", "-", "--", "?", "\\n"}
 
 
@@ -32,7 +34,7 @@ def is_missing(value: Any) -> bool:
 
 def means_nothing(text: str) -> bool:
     """Whether text stands for "no value" among numbers or dates. As a label it is a name."""
-    return text.casefold() in _NO_VALUE
+    return text.casefold() in _NO_VALUE or bool(_SPREADSHEET_ERROR.fullmatch(text))
 
 
 def texts(values: Iterable[Any]) -> Column:
@@ -45,7 +47,7 @@ def texts(values: Iterable[Any]) -> Column:
     for cell in cells:
         text = "" if cell is None else str(cell)
         if text not in known:
-            known[text] = unicodedata.normalize("NFC", text.strip()) or None
+            known[text] = unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip() or None
         column.append(known[text])
     return column
 
