@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sidelight import InputError
+from sidelight import D2C2, InputError
 from sidelight.learn.codebook import METHODS, Codebook, fit_codebook
 
 
@@ -29,8 +29,10 @@ def test_a_saved_codebook_encodes_alike(method, cues, tmp_path):
     np.testing.assert_array_equal(loaded.encode(cues), encoded)
 
 
-def test_max_similarity_follows_the_definition(cues):
-    book = fit_codebook("d2c2", cues, GROUPS, words=8)
+@pytest.mark.parametrize("kind", ["mean", "members"])
+def test_max_similarity_follows_the_definition(cues, kind):
+    book = D2C2(2, 4, exemplars=kind, n_starts=4).fit(cues, GROUPS).codebook_
+    assert (book.exemplars.sizes.max() > 1) == (kind == "members")
     regions = np.concatenate([*cues.values()], axis=-1, dtype=float) * book.space.scales
     words = np.split(book.exemplars.regions, book.exemplars.offsets[1:-1])
     for index, (exemplars, shares) in enumerate(zip(words, book.shares, strict=True)):

@@ -28,7 +28,7 @@ def test_the_shared_kind_comes_first_and_once(planted):
     found = common_patterns(*planted, count=30)
     assert ranks(found, SHARED) == [0]
     assert found.prevalence[0].min() > 0.8
-    assert ranks(found, ONE_SIDED) == []
+    assert ranks(found, ONE_SIDED) == ranks(found, LOPSIDED) == []
     assert (np.diff(found.consistency) <= 0).all()
 
 
@@ -63,6 +63,12 @@ def test_unknown_images_and_unused_codes_do_not_count(planted):
 def test_identical_regions_make_one_pattern():
     found = common_patterns(np.full((6, 3, 4), 7, dtype=np.int8), np.arange(6) % 2)
     np.testing.assert_array_equal(found.prevalence, [[1, 1]])
+
+
+def test_exact_copies_of_a_few_regions_all_count():
+    kinds = np.random.default_rng(0).normal(50, 20, size=(5, 30))
+    found = common_patterns(np.tile(kinds, (40, 1, 1)), np.arange(40) % 2)
+    np.testing.assert_array_equal(found.prevalence, np.ones((5, 2)))
 
 
 def test_the_seed_decides_the_result(planted):

@@ -46,7 +46,6 @@ def test_each_group_has_its_mark_in_the_right_cue(model, group):
     assert pattern.auc > 0.99
     assert own[pattern.members[:, 0]].all()
     assert np.mean(pattern.members[:, 1] == 0) > 0.8
-    assert [*model.space_.sizes][pattern.shares.argmax()] == pattern.cue
 
     distances = pattern.distances(planted(seed=1)[pattern.cue])
     assert (distances[own].argmin(axis=1) == 0).all()
@@ -75,7 +74,8 @@ def test_both_is_unique_then_common(model):
         for part in ("unique", "common")
     ]
     np.testing.assert_allclose(model.transform(cues), np.hstack(parts), atol=1e-3)
-    assert parts[0].shape[1] == len(model.unique_patterns_)
+    without_common = D2C2(3, 0, n_starts=8).fit_transform(cues, EVENTS)
+    np.testing.assert_array_equal(without_common, parts[0])
 
 
 def test_side_information_passes_through_a_grid_search():
@@ -94,7 +94,7 @@ def test_members_refer_to_the_input_when_bags_are_sampled():
     model = D2C2(2, n_starts=4, max_regions=100).fit(cues, EVENTS)
     regions = np.concatenate([*cues.values()], axis=-1) * model.space_.scales
     for pattern in model.unique_patterns_:
-        np.testing.assert_allclose(regions[*pattern.members.T], pattern.exemplars, atol=1e-5)
+        np.testing.assert_allclose(regions[*pattern.members.T], pattern.regions, atol=1e-5)
 
 
 def test_a_cue_of_no_weight_does_not_move_the_encoding():

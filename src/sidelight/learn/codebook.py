@@ -48,7 +48,7 @@ def fit_codebook(
         part = _D2C2_PARTS[method]
         count = len(encode_groups(groups, len(sizes), "groups")[0])
         each = max(1, words // (count if part == "unique" else 2 * count))
-        common = {"unique": 1, "common": words, "both": max(1, words - each * count)}[part]
+        common = {"unique": 0, "common": words, "both": max(1, words - each * count)}[part]
         model = D2C2(
             each, common, codebook=part, common_order="kmeans", n_jobs=jobs, random_state=seed
         )

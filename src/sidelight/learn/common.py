@@ -18,6 +18,8 @@ _SAMPLED_REGIONS = 24_000
 _CLUSTERED_REGIONS = 8_000
 _CANDIDATES = 64
 _REGIONS_PER_CANDIDATE = 20
+_COHERENCE = 0.6
+_EVENNESS = 0.25
 _OVERLAP = 0.3
 
 
@@ -66,9 +68,9 @@ def common_patterns(
     groups : (n,) codes from 0; images with a negative code are left out.
     free : (n, R) mask of the regions that belong to no unique pattern; None for all.
     areas : (n, R) sizes of the regions. Larger regions count for more in the clustering.
-    order : "consistency" clusters finely, ranks by `consistency`, and drops the clusters that some
-        group lacks or that repeat a better one. "kmeans" is the paper: ``count`` clusters, all
-        kept, the largest first.
+    order : "consistency" clusters finely, ranks by `consistency`, and drops the clusters that
+        repeat a better one or are four times as frequent in one group as in another. "kmeans" is
+        the paper: ``count`` clusters, all kept, the largest first.
     """
     rng = np.random.default_rng(seed)
     groups = np.asarray(groups)
@@ -79,7 +81,7 @@ def common_patterns(
         chances *= Bags.pack(free, images).regions
     if areas is not None:
         chances *= np.sqrt(Bags.pack(areas, images).regions)
-    if not chances.any():
+    if count == 0 or not chances.any():
         nothing = np.empty(0)
         return CommonPatterns(bags.regions[:0], nothing, np.empty((0, groups.max() + 1)), nothing)
 
@@ -92,7 +94,10 @@ def common_patterns(
         clusters = max(count, min(max(_CANDIDATES, 2 * count), len(rows) // _REGIONS_PER_CANDIDATE))
     centres = kmeans(clustered, clusters, rng, iterations=12)
     labels, residuals = nearest(clustered, centres)
-    radii = _radii(labels, np.sqrt(residuals), len(centres))
+    # Identical regions must stay inside their own ball despite rounding.
+    rounding = 3e-3 * np.linalg.norm(centres - centres.mean(axis=0), axis=1).max()
+    rounding += 1e-4 * np.abs(centres).max() + 1e-12
+    radii = np.maximum(_radii(labels, np.sqrt(residuals), len(centres)), rounding)
 
     inside = squared_distances(bags.regions, centres) <= np.square(radii)
     present = np.logical_or.reduceat(inside, bags.offsets[:-1])
@@ -106,8 +111,9 @@ def common_patterns(
         return found.take(np.argsort(-np.bincount(labels, minlength=len(centres)), kind="stable"))
     # A ball that is mostly taken is the fringe of a unique pattern.
     mostly_free = 2 * inside[chances > 0].sum(axis=0) > inside.sum(axis=0)
+    everywhere = prevalence[:, seen].min(axis=1) > _EVENNESS * prevalence.max(axis=1)
     ranking = np.argsort(-found.consistency, kind="stable")
-    ranking = ranking[(mostly_free & (found.consistency > 0))[ranking]]
+    ranking = ranking[(mostly_free & everywhere)[ranking]]
     return found.take(ranking[_distinct(found.take(ranking), inside[:, ranking])][:count])
 
 
@@ -120,9 +126,7 @@ def _radii(labels: np.ndarray, distances: np.ndarray, clusters: int) -> np.ndarr
         np.quantile(distances[labels == cluster], 0.95) if (labels == cluster).any() else 0
         for cluster in range(clusters)
     ]
-    radii = np.minimum(reach, np.median(distances))
-    # Identical regions must stay inside their own ball despite rounding.
-    return np.maximum(radii, 0.01 * max(distances.mean(), np.finfo(np.float32).eps))
+    return np.minimum(reach, np.quantile(distances, _COHERENCE))
 
 
 def _distinct(ranked: CommonPatterns, inside: np.ndarray) -> np.ndarray:

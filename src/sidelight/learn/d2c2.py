@@ -38,11 +38,14 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_unique : the most unique patterns for each group.
-    n_common : the most common patterns.
+    n_unique : at most so many unique patterns for each group.
+    n_common : at most so many common patterns; may be 0.
     codebook : which patterns `transform` uses: "unique", "common" or "both".
-    cue_weights : each cue's weight in the fused similarity. By default a group's patterns weigh
-        the cues by how well they tell that group, and common patterns weigh them equally.
+    exemplars : what regions are compared with in a unique word: its members' "mean", or all its
+        "members", as in the paper.
+    cue_weights : each cue's weight in the fused similarity. By default, clustering weighs a cue by
+        how well it tells the group; a unique word gives half its weight to the cue that it was
+        found in and spreads the rest; and a common word weighs the cues equally.
     common_order : "consistency", or the paper's "kmeans"; see `common_patterns`.
     max_regions : about how many regions are sampled for two groups. More groups get smaller
         samples each, down to a floor.
@@ -66,11 +69,12 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_common: int = 20,
         *,
         codebook: Literal["unique", "common", "both"] = "both",
+        exemplars: Literal["mean", "members"] = "mean",
         cue_weights: Mapping[str, float] | None = None,
         common_order: Order = "consistency",
         n_starts: int = 24,
         epsilon: float = 0.05,
-        shrinkage: float = 1.0,
+        shrinkage: float = 0.1,
         threshold: bool = True,
         standardise: bool = False,
         max_regions: int = 24_000,
@@ -82,6 +86,7 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_unique = n_unique
         self.n_common = n_common
         self.codebook = codebook
+        self.exemplars = exemplars
         self.cue_weights = cue_weights
         self.common_order = common_order
         self.n_starts = n_starts
@@ -140,10 +145,11 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return bag_tags(super().__sklearn_tags__())
 
     def _check_parameters(self) -> None:
-        for name in ("n_unique", "n_common", "max_regions"):
-            check_count(name, getattr(self, name))
+        for name, least in (("n_unique", 1), ("n_common", 0), ("max_regions", 1)):
+            check_count(name, getattr(self, name), least)
         for name, allowed in (
             ("codebook", ("unique", "common", "both")),
+            ("exemplars", ("mean", "members")),
             ("common_order", ("consistency", "kmeans")),
         ):
             if getattr(self, name) not in allowed:
@@ -184,14 +190,18 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
 
     def _gather_words(self, shares: np.ndarray | None) -> Codebook:
-        if shares is None:
-            shares = np.full(len(self.space_.sizes), 1 / len(self.space_.sizes))
+        names = np.array([*self.space_.sizes])
+        spread = np.full(len(names), 1 / len(names)) if shares is None else shares
         words = []
-        if self.codebook != "common":
-            words += [(pattern.exemplars, pattern.shares) for pattern in self.unique_patterns_]
+        for pattern in self.unique_patterns_ if self.codebook != "common" else []:
+            regions = pattern.regions
+            if self.exemplars == "mean":
+                regions = regions.mean(axis=0, keepdims=True)
+            leaning = (spread + (names == pattern.cue)) / 2
+            words.append((regions, leaning if shares is None else shares))
         if self.codebook != "unique":
-            words += [(centre[None], shares) for centre in self.common_patterns_.centres]
+            words += [(centre[None], spread) for centre in self.common_patterns_.centres]
         if not words:
-            raise InputError('The groups have no pattern in common; use codebook="both".')
+            raise InputError('There is no common pattern to encode by; use codebook="both".')
         exemplars, word_shares = zip(*words, strict=True)
         return Codebook.of(self.space_, exemplars, np.array(word_shares))

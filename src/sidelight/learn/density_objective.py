@@ -125,7 +125,7 @@ def _log_misses(closeness: np.ndarray) -> np.ndarray:
     for start, row in enumerate(closeness):
         for first in range(0, len(row), _RUN):
             run = row[first : first + _RUN]
-            product = 1.0
+            product = np.float64(1)
             for region in range(len(run)):
                 miss = max(np.float32(1) - run[region], floor)
                 product *= miss

@@ -22,7 +22,7 @@ _PATIENCE = 3
 _MERGE_EVERY = 2
 _WEIGHT_GAP = 0.25
 _SEED_BLOCK = 128
-_SEED_SCALES = np.float32([0.5, 1, 2, 4, 8])
+_SEED_SCALES = np.array([0.5, 1, 2, 4, 8], dtype=np.float32)
 
 _Pair = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -132,7 +132,7 @@ def _propose(
 ) -> np.ndarray:
     """Take the L-BFGS step from each row, keeping the weights within their bounds."""
     weights = np.s_[:, current.shape[1] // 2 :]
-    low, high = np.log(np.float32(WEIGHT_BOUNDS))
+    low, high = np.log(WEIGHT_BOUNDS, dtype=np.float32)
     inverse = 1 / here.curvatures
     pinned = np.where(
         here.gradients[weights] > 0, current[weights] >= high, current[weights] <= low

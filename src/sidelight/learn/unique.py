@@ -29,8 +29,7 @@ class UniquePattern:
     auc : how well a bag's least distance tells the group from the others. Like the radius it is
         measured on the bags that the pattern was fitted to, and so is no evidence against chance.
     members : (regions, 2), the bag and the place in it of each clustered region.
-    exemplars : (regions, all features), those regions in the fitted `CueSpace`.
-    shares : (cues,) the weight of each cue in the fused similarity.
+    regions : (regions, all features), their vectors in the fitted `CueSpace`.
     """
 
     group: int
@@ -40,8 +39,7 @@ class UniquePattern:
     radius: float
     auc: float
     members: np.ndarray
-    exemplars: np.ndarray
-    shares: np.ndarray
+    regions: np.ndarray
 
     def distances(self, regions: np.ndarray) -> np.ndarray:
         """The weighted distance, not squared, from (..., features) to the closest prototype."""
@@ -126,8 +124,7 @@ def unique_patterns(
                 radius=float(np.sqrt(np.quantile(running[~positive, best], _FALSE_ALARMS))),
                 auc=float(running_aucs[best]),
                 members=np.column_stack([indices[owners], rows - bags.offsets[owners]]),
-                exemplars=bags.regions[rows],
-                shares=shares,
+                regions=bags.regions[rows],
             )
         )
     return sorted(patterns, key=lambda pattern: -pattern.auc)
