@@ -68,6 +68,11 @@ def test_keys_from_exif(photos, key, expected):
     assert photos.grouping(key).key == key
 
 
+def test_parts_of_a_day_or_year_are_cyclic(photos):
+    keys = ["month", "season", "hour", "hour/6", "year", "date/month", "camera"]
+    assert [photos.grouping(key).cyclic for key in keys] == [True] * 4 + [False] * 3
+
+
 def test_files_are_opened_only_for_derived_keys_and_once(photos, monkeypatch):
     opened = []
     read = derived.read_metadata

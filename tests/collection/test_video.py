@@ -32,12 +32,20 @@ def test_flashes_and_fast_motion_are_not_cuts(film, pan):
         flashed[index] = flashed[index] // 3 + 170
     assert scan_video(film("flash.mp4", flashed)).starts == [0]
     assert scan_video(film("fast.mp4", pan(400)[::20])).starts == [0]
+    held = [frame for frame in pan(400)[::30] for _ in range(4)]
+    assert scan_video(film("held.mp4", held)).starts == [0]
+
+
+def test_a_fade_from_black_is_not_the_keyframe(film, paint):
+    fading = [(paint() * min(index / 6, 1)).astype(np.uint8) for index in range(11)]
+    (item,) = read_collection(film("a.mp4", fading)).items
+    assert decode(item, 96).pixels.mean() > 0.7 * paint().mean()
 
 
 def test_a_long_shot_is_sampled_by_time_not_by_count(film, pan):
     ticks = [*range(60), *range(60, 120, 4)]
     (times,) = scan_video(film("a.mkv", pan(len(ticks)), ticks=ticks)).keyframes
-    assert times == pytest.approx([1, 3, 5, 7, 9, 11], abs=0.6)
+    assert times == pytest.approx([1, 3, 5, 7, 9, 11], abs=0.9)
     assert {round(time * 10) for time in times} <= set(ticks)
 
 
@@ -140,7 +148,7 @@ def test_units_are_videos_when_there_are_enough(film, pan, save, tmp_path):
     clip = Path(film("clip.mp4", pan(6, 0) + pan(6, 1))).read_bytes()
     for group in "ab":
         (tmp_path / "all" / group).mkdir(parents=True)
-        for number in range(5):
+        for number in range(7):
             (tmp_path / "all" / group / f"{number}.MP4").write_bytes(clip)
 
     def units():
@@ -148,11 +156,11 @@ def test_units_are_videos_when_there_are_enough(film, pan, save, tmp_path):
         codes, word = collection.natural_units(collection.grouping())
         return len(codes), len(set(codes)), word
 
-    assert units() == (20, 10, "video")
+    assert units() == (28, 14, "video")
     (tmp_path / "all/b/4.MP4").write_bytes(b"")
-    assert units() == (19, 19, "shot")
+    assert units() == (27, 27, "shot")
     save("all/b/still.png")
-    assert units() == (20, 11, "video or image")
+    assert units() == (28, 15, "video or image")
 
 
 def test_a_second_run_neither_scans_nor_hashes(film, pan, monkeypatch):

@@ -21,8 +21,8 @@ from sidelight.collection.values import Column, key_name, merge_rows, texts
 from sidelight.errors import InputError
 from sidelight.runtime import Progress, silent
 
-ENOUGH_VIDEOS = 5
-"""With five in each of two groups, a test can reach p = 1/126; with three, only 1/10."""
+ENOUGH_VIDEOS = 7
+"""With fewer units than this in each of two groups, no pattern can pass the test of chance."""
 
 _LABEL_COLUMNS = ("label", "class", "group", "category")
 _MODIFIED = re.compile(r"(.+)([:/@])(.+)")
@@ -281,7 +281,7 @@ class Collection:
                 looks_like_dates = re.match(r"\d+([/.-])\d+\1\d", plain.names[0])
                 raise (not_dates if looks_like_dates else not_numbers) from None
             return bin_dates(moments, sign, argument, key)
-        return bin_numbers(numbers, sign, argument, key)
+        return replace(bin_numbers(numbers, sign, argument, key), cyclic=plain.cyclic)
 
     def _moments(self, name: str) -> list[Moment | None]:
         if name == "date" and ABSENT in self.columns.get(name, [ABSENT]):

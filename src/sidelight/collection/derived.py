@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -72,7 +73,12 @@ class Circumstances:
         self, moments: list[Moment | None], part: str, key: str, hemisphere: int = 0
     ) -> Grouping:
         """The groups by one of `DATE_PARTS`. `hemisphere` is 1 or -1 to say it, or 0 to find it."""
+        grouping = self._date_part(moments, part, key, hemisphere)
+        return replace(grouping, cyclic=grouping.ordered and part != "year")
 
+    def _date_part(
+        self, moments: list[Moment | None], part: str, key: str, hemisphere: int
+    ) -> Grouping:
         def each(needed: Precision, read: Callable[[datetime], int]) -> np.ndarray:
             return np.array([read(m.when) if m and m.precision >= needed else -1 for m in moments])
 
@@ -86,7 +92,7 @@ class Circumstances:
             northern = each(Precision.MONTH, lambda when: (when.month - 3) % 12 // 3)
             sides = np.full(len(moments), hemisphere) if hemisphere else self._hemispheres()
             codes = np.where((northern < 0) | (sides == 0), -1, (northern + 2 * (sides < 0)) % 4)
-            return group_codes(codes, SEASONS, False, key)
+            return group_codes(codes, SEASONS, True, key)
         hours = each(Precision.TIME, lambda when: when.hour)
         if part == "hour":
             return group_codes(hours, [f"{hour:02}" for hour in range(24)], True, key)

@@ -35,12 +35,14 @@ class Grouping:
     names : the groups that have an item, in natural order.
     ordered : whether that order means something, as with years, bins or versions.
     key : what the groups were made by.
+    cyclic : whether the last group leads back to the first, as with months or hours.
     """
 
     codes: np.ndarray
     names: list[str]
     ordered: bool = False
     key: str = ""
+    cyclic: bool = False
 
 
 def group_values(column: Column, key: str) -> Grouping:
@@ -48,7 +50,8 @@ def group_values(column: Column, key: str) -> Grouping:
     names, ordered = _arrange([name for name in dict.fromkeys(column) if name])
     code: dict[str | None, int] = {name: index for index, name in enumerate(names)}
     codes = np.fromiter((code.get(value, -1) for value in column), np.intp, len(column))
-    return Grouping(codes, names, ordered, key)
+    cyclic = all(name.lower() in _MONTH_NUMBERS for name in names) or key in ("month", "hour")
+    return Grouping(codes, names, ordered, key, ordered and cyclic)
 
 
 def group_codes(
