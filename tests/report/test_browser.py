@@ -103,7 +103,7 @@ def test_hostile_names_stay_text(show):
     expect(page.locator("#leaks img")).to_have_count(2)
     assert not overflows(page, "html")
     for number, name in enumerate(made_up.HOSTILE):
-        page.select_option("#filter", name)
+        page.select_option(".filter select", name)
         page.locator("#findings .open:visible").click()
         expect(page.locator("#opened-chart li span").nth(number)).to_have_text(name)
         expect(page.locator("#file-list")).to_contain_text(f"{name}/6.jpg")
@@ -117,7 +117,7 @@ def test_hostile_names_stay_text(show):
 def test_fifty_groups_at_phone_width(show):
     page = show(made_up.comparison([f"site {i}" for i in range(50)], unique=60), viewport=PHONE)
     assert not overflows(page, "html")
-    page.select_option("#filter", "site 5")
+    page.select_option(".filter select", "site 5")
     expect(page.locator("#findings .id:visible")).to_have_text(["site 5-1", "site 5-2"])
     page.locator("#overview a").nth(40).click()
     expect(page.locator("#opened-chart li")).to_have_count(50)

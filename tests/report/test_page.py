@@ -52,6 +52,13 @@ def test_match_into_new_groups_shows_the_earlier_ones():
     ]
 
 
+def test_saved_patterns_that_are_absent_come_last():
+    comparison = made_up.with_patterns(made_up.comparison(common=0), before={"old": 0.5})
+    absent = replace(comparison.patterns[0], prevalence={"winter": 0.0, "summer": 0.0})
+    html = render_report(replace(comparison, patterns=(absent, comparison.patterns[1])))
+    assert [pattern["id"] for pattern in details(html)["patterns"]] == ["summer-1", "winter-1"]
+
+
 def test_ordered_groups_get_a_timeline_through_their_shares():
     html = render_report(made_up.comparison(("1", "2", "3"), unique=1, common=0, ordered=True))
     assert re.findall(r'<polyline points="(.*?)"', html) == ["0,60 500,98 1000,98"]

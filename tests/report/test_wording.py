@@ -39,7 +39,7 @@ def said(shares, group, unit="image", **changes):
             {"lacking_in": "c", "shared_with": ("b",)},
             "in only 1% of “c” images, against 40% to 50% elsewhere",
         ),
-        ({"a": 0.5, "b": 0.4, "c": 0.7}, None, {}, "in 40% to 70% of every group"),
+        ({"a": 0.5, "b": 0.4, "c": 0.7}, None, {}, "in 40% to 70% of each group"),
         (
             {"a": 0, "b": 0.1, "c": 0.7},
             "c",
@@ -83,6 +83,11 @@ def test_only_none_and_all_read_as_such():
     shares = [0, 0.0004, 0.004, 0.0099, 0.415001, 0.996, 0.9999, 1]
     expected = ["0%", "<0.1%", "0.4%", "1%", "42%", "99.6%", ">99.9%", "100%"]
     assert list(map(wording.percent, shares)) == expected
+
+
+def test_the_least_p_value_of_a_permutation_test_is_a_bound():
+    said = [wording.p_value(*call) for call in [(0.001, 999), (0.002, 999), (1e-9,)]]
+    assert said == ["p ≤ 0.001", "p = 0.002", "p < 0.0001"]
 
 
 def test_times_read_as_in_a_player():

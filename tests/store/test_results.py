@@ -133,3 +133,25 @@ def test_a_newer_format_asks_for_an_upgrade_but_new_fields_do_not(folder):
     edit_summary(folder, format=2)
     with pytest.raises(InputError, match=r"format 2.*Upgrade"):
         read_result(folder)
+
+
+def test_format_1_stays_readable(tmp_path):
+    """Spelled out, so that renaming a field or adding one without a default fails here."""
+    (tmp_path / "summary.json").write_text(
+        """{"format": 1, "sidelight": "0.1.0", "command": "diff", "verdict": "different",
+        "groups": [{"name": "a", "images": 9, "units": 8}],
+        "patterns": [{"id": "a-1", "kind": "unique", "group": "a", "cue": "deep",
+            "carrier": "content", "scope": "region", "significant": true, "p_value": 0.01,
+            "prevalence": {"a": 0.5}, "intervals": {"a": [0.2, 0.8]}}]}"""
+    )
+    row = {"pattern": "a-1", "path": "/a.jpg", "time": 1.5, "group": "a", "score": 0.5}
+    box = {"x0": 0, "y0": 0, "x1": 2, "y1": 3, "width": 4, "height": 6}
+    shown = {"role": "member", "box": [0, 0, 0.5, 0.5], "window": [0, 0, 1, 1], "outline": ""}
+    pl.DataFrame([row | box]).write_parquet(tmp_path / "matches.parquet")
+    pl.DataFrame([row | shown | {"crop": b"c", "whole": b"w"}]).write_parquet(
+        tmp_path / "examples.parquet"
+    )
+    np.savez(tmp_path / "detectors.npz")
+    opened = read_result(tmp_path)
+    assert opened.patterns[0].intervals == {"a": (0.2, 0.8)}
+    assert (opened.examples[0].box, opened.matches["y1"][0]) == ((0, 0, 0.5, 0.5), 3)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sidelight.comparison import Pattern
+from sidelight.comparison import Example, Pattern
 from sidelight.report.wording import percent
 
 _MAP_CELLS = 24
@@ -104,6 +104,12 @@ def frame_map(matches: pl.DataFrame) -> dict[str, Any] | None:
         "rows": ["".join(map(str, row)) for row in digits.tolist()],
         "aspect": round(float(np.clip(np.median(width / height), 0.5, 2)), 2),
     }
+
+
+def spans_crop(example: Example) -> bool:
+    """Whether a region crosses its whole crop, so that an outline leaves its inside in doubt."""
+    box, window = (np.diff(np.reshape(b, (2, 2)), axis=0) for b in (example.box, example.window))
+    return bool((box > 0.9 * window).any())
 
 
 def view_box(window: tuple[float, float, float, float]) -> str:

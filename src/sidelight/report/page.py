@@ -98,7 +98,12 @@ def _shown_patterns(comparison: Comparison) -> list[Pattern]:
     unique = [pattern for pattern in comparison.patterns if pattern.kind == "unique"]
     common = [pattern for pattern in comparison.patterns if pattern.kind == "common"]
     common = common[: max(_MOST_PATTERNS - len(unique), _MOST_COMMON)]
-    return sorted(unique, key=wording.is_descriptive)[: _MOST_PATTERNS - len(common)] + common
+    unique.sort(key=lambda pattern: (wording.is_descriptive(pattern), not _occurs(pattern)))
+    return unique[: _MOST_PATTERNS - len(common)] + common
+
+
+def _occurs(pattern: Pattern) -> bool:
+    return any(pattern.prevalence.values())
 
 
 def _by_importance(examples: tuple[Example, ...], patterns: list[Pattern]) -> list[Example]:
@@ -127,7 +132,7 @@ def _cards(
         Card(
             number,
             pattern,
-            pattern.kind == "unique" and number < _LARGE_CARDS,
+            pattern.kind == "unique" and number < _LARGE_CARDS and _occurs(pattern),
             of_pattern[pattern.id],
         )
         for number, pattern in enumerate(patterns)
@@ -171,6 +176,7 @@ def _example(example: Example, pictures: _Pictures, root: str, badge: str) -> di
         "whole": pictures.numbers[example.whole],
         "aspect": round(width / height, 3),
         "window": charts.view_box(example.window),
+        "spanning": charts.spans_crop(example),
         "outline": example.outline,
     }
 

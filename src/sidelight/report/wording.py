@@ -95,7 +95,9 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
         first, *rest = shares
         if len(rest) < 2:
             return listed([share(first, shares) + noun, *(share(name, shares) for name in rest)])
-        return f"{_range(list(shares.values()))} of every group"
+        if pattern.group is not None and pattern.group in shares:
+            return share(pattern.group, shares) + noun
+        return f"{_range(list(shares.values()))} of each group"
 
     if pattern.before:
         return f"in {spread(shares, noun)}; before, in {spread(pattern.before, '')}"
@@ -131,7 +133,10 @@ def _range(shares: list[float]) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def p_value(value: float) -> str:
+def p_value(value: float, permutations: int | None = None) -> str:
+    """A permutation test cannot give less than 1 / (permutations + 1), so that is a bound."""
+    if permutations and value * (permutations + 1) < 1.001:
+        return f"p ≤ {value:.2g}"
     return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
 
 

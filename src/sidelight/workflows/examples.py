@@ -93,10 +93,11 @@ def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
     height, width = pixels.shape[:2]
     examples = []
     for request, side in task:
+        outline = _outline(request.mask, request.box)
         if request.carrier in _BUSYNESS:
             x0, y0, x1, y1 = _detail_window(pixels, side * 2 // 5, _BUSYNESS[request.carrier])
             crop = encode_thumbnail(pixels[y0:y1, x0:x1], side, quality=92)
-        elif request.mask is None and tuple(request.box) == _WHOLE:
+        elif not outline:
             x0, y0, x1, y1, crop = 0, 0, width, height, whole
         else:
             x0, y0, x1, y1 = _surroundings(request.box, width, height)
@@ -112,7 +113,7 @@ def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
                 score=float(request.score),
                 box=(left, top, right, bottom),
                 window=(x0 / width, y0 / height, x1 / width, y1 / height),
-                outline=_outline(request.mask, request.box),
+                outline=outline,
                 crop=crop,
                 whole=whole,
             )
@@ -132,7 +133,7 @@ def _surroundings(box: Box, width: int, height: int) -> tuple[int, int, int, int
     """A square of pixels about the box, with a margin, moved to lie within the image."""
     x0, y0, x1, y1 = box[0] * width, box[1] * height, box[2] * width, box[3] * height
     shorter = min(width, height)
-    side = min(round(max(1.5 * max(x1 - x0, y1 - y0), shorter / 8, 56)), shorter)
+    side = min(round(max(1.5 * max(x1 - x0, y1 - y0), shorter / 8, 88)), shorter)
     left = min(max(round((x0 + x1 - side) / 2), 0), width - side)
     top = min(max(round((y0 + y1 - side) / 2), 0), height - side)
     return left, top, left + side, top + side
@@ -151,8 +152,11 @@ def _detail_window(pixels: np.ndarray, side: int, busyness: float) -> tuple[int,
 
 
 def _outline(mask: np.ndarray | None, box: Box) -> str:
-    """SVG path, in thousandths of the image, round the mask's largest parts and holes."""
-    if mask is None or not mask.any():
+    """SVG path, in thousandths of the image, round the mask's largest parts and holes.
+
+    It is empty for a region that is the whole image.
+    """
+    if mask is None or mask.all() or not mask.any():
         x0, y0, x1, y1 = (round(1000 * edge) for edge in box)
         return "" if tuple(box) == _WHOLE else f"M{x0} {y0} {x1} {y0} {x1} {y1} {x0} {y1}Z"
     zoom = max(256 // max(mask.shape), 1)

@@ -37,6 +37,7 @@ function overlay(example, whole) {
   if (!outline) return "";
   const viewBox = whole ? "0 0 1000 1000" : example.window;
   const svg = svgElement("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });
+  svg.classList.toggle("spanning", example.spanning);
   svg.append(svgElement("path", { d: `M-99-99H1099V1099H-99Z${outline}` }));
   return svg;
 }
@@ -222,17 +223,21 @@ byId("copy").addEventListener("click", copyFiles);
 byId("download").addEventListener("click", downloadFiles);
 window.addEventListener("hashchange", openFromAddress);
 
-byId("filter")?.addEventListener("change", ({ target: { value } }) => {
-  byId("findings").classList.toggle("filtered", Boolean(value));
-  for (const card of byId("findings").querySelectorAll("article")) {
-    card.hidden = Boolean(value) && card.dataset.group !== value;
-  }
-  for (const more of byId("findings").querySelectorAll("details")) more.open = Boolean(value);
-});
+for (const filter of document.querySelectorAll(".filter select")) {
+  filter.addEventListener("change", () => {
+    const [section, group] = [filter.closest("section"), filter.value];
+    section.classList.toggle("filtered", Boolean(group));
+    for (const card of section.querySelectorAll("article")) {
+      card.hidden = Boolean(group) && card.dataset.group !== group;
+    }
+    for (const more of section.querySelectorAll("details")) more.open = Boolean(group);
+  });
+}
 
 for (const link of document.querySelectorAll("#overview a")) {
-  const src = cardOf(link.dataset.pattern).querySelector("img")?.getAttribute("src");
-  if (src) link.prepend(element("img", { src, alt: "", loading: "lazy" }));
+  const row = [...cardOf(link.dataset.pattern).querySelectorAll("img")];
+  const shown = row.slice(0, link.closest(".dense") ? 1 : 3);
+  link.prepend(...shown.map(({ src }) => element("img", { src, alt: "" })));
 }
 document.documentElement.classList.add("interactive");
 openFromAddress();
