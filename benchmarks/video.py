@@ -22,9 +22,10 @@ import scenedetect
 from sidelight.collection import content_key, decode, read_collection
 from sidelight.collection.shots import scan_video
 from sidelight.runtime import Runtime
+from sidelight.vision.settings import DETAILS
 
 BIKES_SHOTS = 6
-SIZE = 448
+SIZE = DETAILS["normal"].decoded
 
 
 def keyframes(path: str, threads: int) -> None:

@@ -45,7 +45,7 @@ def test_a_fade_from_black_is_not_the_keyframe(film, paint):
 def test_a_long_shot_is_sampled_by_time_not_by_count(film, pan):
     ticks = [*range(60), *range(60, 120, 4)]
     (times,) = scan_video(film("a.mkv", pan(len(ticks)), ticks=ticks)).keyframes
-    assert times == pytest.approx([1, 3, 5, 7, 9, 11], abs=0.9)
+    assert [int(time / 1.96) for time in times] == [0, 1, 2, 3, 4, 5]
     assert {round(time * 10) for time in times} <= set(ticks)
 
 

@@ -61,7 +61,7 @@ class Circumstances:
             days = [
                 m.when.date() if m and m.precision >= Precision.DAY else None for m in self.moments
             ]
-            return group_values([day and day.isoformat() for day in days], key)
+            return group_values([day.isoformat() if day else None for day in days], key)
         return group_values([found.camera for found in self._read(range(len(self._items)))], key)
 
     def places(self, reach: float, key: str) -> Grouping:
@@ -83,7 +83,7 @@ class Circumstances:
             return np.array([read(m.when) if m and m.precision >= needed else -1 for m in moments])
 
         if part == "year":
-            return group_values([moment and str(moment.when.year) for moment in moments], key)
+            return group_values([str(m.when.year) if m else None for m in moments], key)
         if part == "month":
             return group_codes(
                 each(Precision.MONTH, lambda when: when.month - 1), MONTHS, True, key
@@ -113,7 +113,7 @@ class Circumstances:
                 moments[i] = Moment(datetime.combine(moment.when, clock))
         absent = [i for i, text in enumerate(column) if text == ABSENT]
         for i, found in zip(absent, self._read(absent), strict=True):
-            moments[i] = found.taken and Moment(found.taken)
+            moments[i] = Moment(found.taken) if found.taken else None
         return moments
 
     @cached_property

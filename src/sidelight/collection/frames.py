@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -31,11 +31,13 @@ _ORIENTATIONS = {  # the signs of a display matrix's first four terms, as an EXI
     (0, -1, 1, 0): 8,
 }
 _TOLERANCE = 1e-5  # seconds
+_NEAR = 0.5  # seconds that are quicker to decode than to seek over
 _MAX_IDLE = 4
 
 _idle: list["Video"] = []
 """Videos left open after a frame was read, since the next frame wanted is often just ahead."""
 _idle_lock = threading.Lock()
+_run_locks = [threading.Lock() for _ in range(256)]
 
 
 class Video:
@@ -45,6 +47,7 @@ class Video:
     ----------
     regular : whether the timestamps have been present and rising so far.
     damaged : whether a packet could not be decoded.
+    sought : whether it has been asked to seek.
     """
 
     def __init__(self, path: str, threads: int = 1) -> None:
@@ -62,10 +65,10 @@ class Video:
                     metadata_errors="replace",
                 )
             )
-            self.stream = self.container.streams.best("video")
+            self.stream: Any = self.container.streams.best("video")
             if self.stream is None or self.stream.codec_context is None:
                 raise UnreadableError("it holds no video that can be decoded")
-            self._codec = self.stream.codec_context
+            self._codec: Any = self.stream.codec_context
             check_size(self._codec.width, self._codec.height)
             if self.stream.disposition & av.stream.Disposition.attached_pic:
                 raise UnreadableError("it holds no video, only sound and a cover picture")
@@ -73,7 +76,7 @@ class Video:
             self._codec.thread_count, self._codec.thread_type = threads, "AUTO"
             self.close = stack.pop_all().close
         self.step = 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
-        self.regular, self.damaged = True, False
+        self.regular, self.damaged, self.sought = True, False, False
         self.position = -math.inf
         self._start = self.stream.start_time or 0
         self._offset = 0.0  # what has been added to a clock that went back
@@ -84,7 +87,6 @@ class Video:
         self._misordered = (
             name == "avi" and self._codec.name in ("h264", "hevc") and self._codec.has_b_frames
         )
-        self._run = self._longest_run = 0.0  # seconds decoded since an intra frame
         self._frames = self._decode()
 
     def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -96,27 +98,35 @@ class Video:
             elif (time := self._seconds(frame.pts) + self._offset) <= self.position + _TOLERANCE:
                 self._offset += following - time
                 self.regular, time = False, following
-            self._run = 0.0 if frame.key_frame else self._run + self.step
-            self._longest_run = max(self._longest_run, self._run)
             self.position = time
             yield time, frame
 
     def frame_at(self, time: float, seekable: bool) -> av.VideoFrame | None:
         """The first frame at or after `time`, which must lie ahead unless the video is seekable."""
         if seekable:
-            self._wanted = time - _TOLERANCE
-            if not 0 < time - self.position <= max(self._longest_run, 1.0):
+            self.sought, self._wanted = True, time - _TOLERANCE
+            ahead = time - self.position
+            near = ahead <= _NEAR or (
+                ahead < math.inf and self.run_at(self.position) == self.run_at(time)
+            )
+            if ahead <= _TOLERANCE or not near:
                 return self._seek(time)
         return next((frame for at, frame in self.frames() if at >= time - _TOLERANCE), None)
+
+    def run_at(self, time: float) -> float:
+        """A number that frames share if they depend on one intra frame, by the file's index."""
+        if not self._timed:
+            return time
+        entry = self.stream.index_entries.search_timestamp(self._timestamp(time))
+        return entry if entry >= 0 else time
 
     def _seek(self, time: float) -> av.VideoFrame | None:
         """Formats without an index land late, so step back until decoding starts early enough."""
         for margin in (0, 1, 4, 16, 64):
             if margin > time + 4:
                 break
-            offset = self._start + math.ceil((time - margin) / self.stream.time_base)
             try:
-                self.container.seek(offset, stream=self.stream)
+                self.container.seek(self._timestamp(time - margin), stream=self.stream)
             except av.FFmpegError:
                 continue
             self.position, self._frames = -math.inf, self._decode()
@@ -155,6 +165,9 @@ class Video:
             )
         return self.position + self.step < 0.9 * declared - 1
 
+    def _timestamp(self, time: float) -> int:
+        return self._start + math.ceil(time / self.stream.time_base)
+
     def _seconds(self, timestamp: int) -> float:
         base = self.stream.time_base
         return (timestamp - self._start) * base.numerator / base.denominator
@@ -174,33 +187,48 @@ def video_errors() -> Iterator[None]:
 def read_frame(path: str, time: float, size: int, seekable: bool = True) -> Picture:
     """The frame shown from `time` on, exactly as decoding from the start would give it."""
     with video_errors():
-        video = _borrow(path, time, seekable)
-        try:
-            frame = video.frame_at(time, seekable)
+        with _reader(path, time, seekable) as video:
+            run = video.run_at(time) if seekable else 0
+        # Threads that want frames of one run take turns, rather than each decode it from its start.
+        with _run_locks[hash((path, run)) % len(_run_locks)]:
+            with _reader(path, time, seekable) as video:
+                frame = video.frame_at(time, seekable)
+                pixel_aspect = float(video.stream.sample_aspect_ratio or 1)
             if frame is None and seekable:
-                video.close()
-                video = Video(path)
-                frame = video.frame_at(time, seekable=False)
-            if frame is None:
-                raise UnreadableError(f"the video has no frame at {time:g} s")
-            picture = _to_picture(frame, float(video.stream.sample_aspect_ratio or 1), size)
-        except BaseException:
-            video.close()
-            raise
+                with closing(Video(path)) as video:
+                    frame = video.frame_at(time, seekable=False)
+        if frame is None:
+            raise UnreadableError(f"the video has no frame at {time:g} s")
+        return _to_picture(frame, pixel_aspect, size)
+
+
+@contextmanager
+def _reader(path: str, time: float, seekable: bool) -> Iterator[Video]:
+    """Borrow a reader, and leave it open afterwards unless it failed."""
+    video = _borrow(path, time, seekable)
+    try:
+        yield video
+    except BaseException:
+        video.close()
+        raise
     with _idle_lock:
         _idle.append(video)
         if len(_idle) > _MAX_IDLE:
             _idle.pop(0).close()
-    return picture
 
 
 def _borrow(path: str, time: float, seekable: bool) -> Video:
     """The idle reader that is nearest before `time`, or a new one."""
     stamp = stamp_of(path)[0]
     with _idle_lock:
-        same = [video for video in _idle if video.stamp == stamp]
+        # One that has sought or skipped frames cannot count them for a video without a clock.
+        same = [
+            video
+            for video in _idle
+            if video.stamp == stamp and (video.regular if seekable else not video.sought)
+        ]
         behind = [video for video in same if video.position < time - _TOLERANCE]
-        if choices := behind or [video for video in same if seekable and video.regular]:
+        if choices := behind or (same if seekable else []):
             video = max(choices, key=lambda video: video.position)
             _idle.remove(video)
             return video

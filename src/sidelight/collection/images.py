@@ -100,7 +100,7 @@ def check_size(width: int, height: int, baseline_jpeg: bool = False) -> None:
 def orientation_of(image: Image.Image) -> int:
     """The EXIF orientation, 1 to 8. Damaged EXIF leaves the picture as it is stored."""
     try:
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, TypeError, OSError):
         return 1
     return int(orientation) if orientation in range(1, 9) else 1

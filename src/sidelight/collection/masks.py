@@ -75,7 +75,8 @@ class OwnRegions:
     def _fill(self, box: Box, picture: Picture) -> np.ndarray:
         mask = np.zeros(picture.pixels.shape[:2], bool)
         size = np.array(mask.shape[::-1] * 2)
-        corners = box * size / (1 if self.fractions else (picture.width, picture.height) * 2)
+        whole = (1, 1) if self.fractions else (picture.width, picture.height)
+        corners = np.array(box) * size / np.tile(whole, 2)
         corners = corners.round(6).clip(0, size)
         (x0, y0), (x1, y1) = np.floor(corners[:2]).astype(int), np.ceil(corners[2:]).astype(int)
         mask[y0:y1, x0:x1] = True

@@ -55,11 +55,11 @@ def read_cells(cells: Cells, name: str, folder: str | None) -> Part:
         elif is_image(first) or isinstance(first, list):
             images = cells.pop(key)
             return _held_part(images, _as_text(cells), regions, name)
-    key = next((key for key in PATH_COLUMNS if key in cells), None)
-    if key is None:
+    present = [key for key in PATH_COLUMNS if key in cells]
+    if not present:
         found = f"it has {', '.join(cells)}" if cells else "it is empty"
         raise InputError(f"{name} needs a 'path' column; {found}")
-    paths = cells.pop(key)
+    paths = cells.pop(present[0])
     return _file_part(paths, _as_text(cells), regions, locator, name)
 
 

@@ -167,7 +167,7 @@ def _read(source: Any, name: str, progress: Progress) -> Part:
         if not _is_columns(source):
             raise InputError(f"{name} is a dict with no 'path' or 'image'; sources do not nest")
         return read_cells(from_columns(((k, list(v)) for k, v in source.items()), name), name, None)
-    shape = getattr(source, "shape", ())
+    shape: Any = getattr(source, "shape", ())
     if is_image(source) and (len(shape) != 3 or shape[2] <= 4):
         source = [source]
     if not _is_indexed(source):
