@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from sidelight.learn.d2c2 import D2C2
     from sidelight.learn.ditc import DITC
     from sidelight.learn.diverse_density import DiverseDensity
+    from sidelight.learn.fusion import ColourAttention, LateFusion
     from sidelight.learn.portmanteau import Portmanteau
+    from sidelight.learn.svm import KernelSVM
     from sidelight.vision.cues import register_cue
     from sidelight.workflows.compare import diff
     from sidelight.workflows.indexing import index
@@ -24,9 +26,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
+    "ColourAttention": "learn.fusion",
     "D2C2": "learn.d2c2",
     "DITC": "learn.ditc",
     "DiverseDensity": "learn.diverse_density",
+    "KernelSVM": "learn.svm",
+    "LateFusion": "learn.fusion",
     "Model": "workflows.training",
     "Portmanteau": "learn.portmanteau",
     "Result": "workflows.result",
@@ -43,8 +48,11 @@ _MODULES = {
 __all__ = [
     "D2C2",
     "DITC",
+    "ColourAttention",
     "DiverseDensity",
     "InputError",
+    "KernelSVM",
+    "LateFusion",
     "Model",
     "Portmanteau",
     "Result",

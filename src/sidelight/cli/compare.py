@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from sidelight.cli import options
-from sidelight.cli.terminal import print_json, print_text, progress_bars
+from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
 
 if TYPE_CHECKING:
     from sidelight.workflows.result import Result
@@ -169,12 +169,9 @@ def print_result(result: "Result", out: Path) -> None:
     notes = list(comparison.notes)
     if comparison.leaks:
         notes.append(f"Found in more than one group: {counted(len(comparison.leaks), 'picture')}.")
-    if comparison.skipped:
-        path, reason = comparison.skipped[0]["path"], comparison.skipped[0]["reason"]
-        notes.append(
-            f"Skipped {counted(len(comparison.skipped), 'file')}, such as {path}: {reason}"
-        )
     if comparison.unknown:
         notes.append(f"Left out for a missing value: {counted(comparison.unknown, 'image')}.")
-    for line in ["", *notes, f"Report: {out / 'report.html'}"]:
+    for line in ["", *notes]:
         print_text(line)
+    print_skipped(comparison.skipped)
+    print_text(f"Report: {out / 'report.html'}")

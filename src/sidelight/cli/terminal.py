@@ -3,14 +3,16 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 import typer
 
 from sidelight.runtime import Progress
 
+_SKIPS_SHOWN = 5
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -19,13 +21,20 @@ def print_text(line: str) -> None:
     typer.echo(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], line))
 
 
+def print_skipped(skipped: Sequence[dict[str, str]]) -> None:
+    for skip in skipped[:_SKIPS_SHOWN]:
+        print_text(f"Skipped {skip['path']}: {skip['reason']}")
+    if len(skipped) > _SKIPS_SHOWN:
+        print_text(f"Skipped {len(skipped) - _SKIPS_SHOWN:,} more; --json lists them all.")
+
+
 def print_json(summary: Any) -> None:
     typer.echo(json.dumps(summary, indent=2, allow_nan=False))
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Draw a bar for each stage on a terminal; elsewhere, log each stage by tenths."""
+    """Draw a bar for each stage on a terminal; elsewhere, log each stage every ten seconds."""
     if not sys.stderr.isatty():
         yield _progress_log()
         return
@@ -52,12 +61,11 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _progress_log() -> Progress:
-    logged: dict[str, int] = {}
+    logged: dict[str, float] = {}
 
     def update(stage: str, done: int, total: int) -> None:
-        tenth = 10 * done // max(total, 1)
-        if logged.get(stage) != tenth and (total >= 1000 or stage not in logged):
-            logged[stage] = tenth
-            typer.echo(f"{stage}: {done}/{total}" if total >= 1000 else stage, err=True)
+        if stage not in logged or monotonic() - logged[stage] > 10:
+            typer.echo(f"{stage}: {done}/{total}" if stage in logged else stage, err=True)
+            logged[stage] = monotonic()
 
     return update

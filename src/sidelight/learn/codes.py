@@ -1,6 +1,8 @@
 """Arrays of integer codes, such as each image's group or unit."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 
 def combine(*codes: np.ndarray) -> np.ndarray:
@@ -10,6 +12,13 @@ def combine(*codes: np.ndarray) -> np.ndarray:
         joint = joint * (int(part.max(initial=0)) + 2) + part + 1
         joint = np.unique(joint, return_inverse=True)[1]
     return joint
+
+
+def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Codes that are equal for entries linked, however indirectly, by either of two (n,) codes."""
+    one, other, count = combine(one), combine(other), len(one)
+    links = sparse.coo_array((np.ones(count), (one, count + other)), shape=(2 * count, 2 * count))
+    return combine(connected_components(links, directed=False)[1][one])
 
 
 def turns(codes: np.ndarray) -> np.ndarray:

@@ -15,13 +15,13 @@ from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.report.wording import counted, listed
 from sidelight.runtime import Runtime, RuntimeOptions
+from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.assembly import assemble
 from sidelight.workflows.discovery import METHODS, Discovery, discover
 from sidelight.workflows.extraction import open_collection
 from sidelight.workflows.naming import Naming, Region
 from sidelight.workflows.patterns import describe_patterns
-from sidelight.workflows.proposals import cue_of, sources_of
 from sidelight.workflows.result import Result
 from sidelight.workflows.sightings import Sighting, typical_members
 from sidelight.workflows.study import Key, Study, prepare
@@ -76,7 +76,7 @@ def diff(
     vision = VisionSettings.parse(cues, detail, backbone, ignore)
     _check_choice("method", method, METHODS)
     _check_choice("common_order", common_order, get_args(Order))
-    if method == "d2c2" and all(cue_of(cue).scope == "image" for cue in vision.cues):
+    if method == "d2c2" and all(get_cue(cue).scope == "image" for cue in vision.cues):
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
     naming = Naming(vocabulary, name_model) if name or vocabulary is not None else None
 
@@ -86,10 +86,15 @@ def diff(
     study = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
     _check_groups(grouping, study.groups, study.names, study.skipped)
 
-    own_regions = any(item.regions is not None for item in study.features.items)
-    sources = sources_of(vision.cues, spots=not own_regions)
     discovery = discover(
-        study.arrays, sources, study.groups, study.controls, study.units, method, seed, running
+        study.arrays,
+        study.sources,
+        study.groups,
+        study.controls,
+        study.units,
+        method,
+        seed,
+        running,
     )
     patterns, sightings = describe_patterns(study, discovery, common_order, seed, running)
     if naming:

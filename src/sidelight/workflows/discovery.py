@@ -1,22 +1,35 @@
 """From features and side information to tested unique patterns: propose, test, select, size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sidelight.learn.bags import sample_evenly
 from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detector import Detector
-from sidelight.learn.scan.permutation import evidence, scan
+from sidelight.learn.scan.permutation import Scan, evidence, scan
 from sidelight.learn.scan.prevalence import Optimism
-from sidelight.learn.scan.selection import distinct, passing
+from sidelight.learn.scan.selection import Choice, distinct, passing
+from sidelight.learn.scan.sharpening import sharpen
 from sidelight.runtime import Runtime
-from sidelight.workflows.proposals import Arrays, boxes_of, mapper_of, propose, propose_by_d2c2
+from sidelight.workflows.proposals import (
+    Arrays,
+    boxes_of,
+    mapper_of,
+    propose,
+    propose_by_d2c2,
+    rank_by,
+)
 from sidelight.workflows.study import Units
 
 METHODS = ("scan", "d2c2")
+
+_SHARPENED_SOURCE = "cue.deep"
+_SHARPENED_MEMBERS = 60
+_SHARPENING_IMAGES = 1000
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,7 @@ class Found:
     p_value : None if it was not tested.
     effect : that difference in prevalence, like compared with like, less the optimism.
     optimism : by how much selection has raised its prevalence in the group, and in the rest.
+    counted : (n,) the images on which to measure its prevalence: those it was not fitted to.
     """
 
     detector: Detector
@@ -36,6 +50,7 @@ class Found:
     p_value: float | None
     effect: float
     optimism: tuple[float, float]
+    counted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -45,15 +60,47 @@ class Discovery:
     Attributes
     ----------
     testable : (groups,) whether each was tested. If none was, the patterns are descriptive.
-    counted : (n,) the images on which prevalence may be measured.
     floors : (groups,) about the fewest units that must have a pattern, which no other group has,
         for it to pass; 0 where not even all would do.
     """
 
     found: list[Found]
     testable: np.ndarray
-    counted: np.ndarray
     floors: np.ndarray
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of n images.
+
+    Attributes
+    ----------
+    groups, controls, units : (n,) codes from 0.
+    rows : the images that are searched, in random order.
+    counted : (n,) the images whose groups are tested; the others' may be learnt from.
+    tested : whether there are enough units for a test.
+    """
+
+    arrays: Arrays
+    groups: np.ndarray
+    controls: np.ndarray
+    units: np.ndarray
+    rows: np.ndarray
+    counted: np.ndarray
+    tested: bool = True
+
+    def design(self) -> Design:
+        rows, count = self.rows, self.groups.max() + 1
+        if not self.tested:
+            return Design.descriptive(self.groups[rows], count)
+        groups = np.where(self.counted, self.groups, -1)
+        return Design.plan(groups[rows], self.units[rows], self.controls[rows], count)
+
+    def halved(self, rng: np.random.Generator) -> "Question":
+        """Count every other unit, going through the groups in turn."""
+        heads = representatives(self.units, rng)
+        heads = heads[np.argsort(self.groups[heads], kind="stable")]
+        return replace(self, counted=np.isin(self.units, self.units[heads[::2]]))
 
 
 def discover(
@@ -67,69 +114,121 @@ def discover(
     runtime: Runtime,
 ) -> Discovery:
     """Find the unique patterns of n images. `groups` and `controls` are (n,) codes from 0."""
-    rng, count = np.random.default_rng(seed), groups.max() + 1
+    rng, everything = np.random.default_rng(seed), np.ones(len(groups), bool)
     rows = representatives(combine(units.bursts, groups, controls), rng)
-    counted = np.ones(len(groups), bool)
+    question = Question(arrays, groups, controls, units.units, rows, everything)
     if method == "d2c2":
-        counted = _half(units.units, groups, rng)
-    held_out = np.where(counted, groups, -1)
-    design = Design.plan(held_out[rows], units.units[rows], controls[rows], count)
-    tested, codes = bool(design.testable.any()), units.units
-    if not tested:
-        rows, codes = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
-        counted = np.ones(len(groups), bool)
-        design = Design.descriptive(groups[rows], count)
+        question = question.halved(rng)
+    if not question.design().testable.any():
+        rows, apart = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
+        question = Question(arrays, groups, controls, apart, rows, everything, tested=False)
 
     if method == "d2c2":
-        fitted = ~counted[rows] if tested else counted[rows]
+        fitted = ~question.counted[rows] if question.tested else everything[rows]
         families = propose_by_d2c2(arrays, sources, rows, groups[rows], fitted, seed, runtime)
     else:
-        families = propose(arrays, sources, rows, codes, seed, runtime)
-    found, floors = judge(families, design, arrays, rows, rng, runtime, tested=tested)
-    return Discovery(found, design.testable & tested, counted, floors)
+        families = propose(arrays, sources, rows, question.units, seed, runtime)
+    return judge(families, question, rng, runtime)
 
 
 def judge(
-    families: Sequence[Candidates],
-    design: Design,
-    arrays: Arrays,
-    rows: np.ndarray,
-    rng: np.random.Generator,
-    runtime: Runtime,
-    *,
-    tested: bool = True,
-) -> tuple[list[Found], np.ndarray]:
-    """Test candidates among the images `rows`; return the distinct survivors, and the floors."""
+    families: Sequence[Candidates], question: Question, rng: np.random.Generator, runtime: Runtime
+) -> Discovery:
+    """Test the candidates, and keep the distinct ones that pass."""
     runtime.progress("Testing against chance", 0, 1)
+    design = question.design()
     outcome = scan(families, design, rng, mapper_of(runtime))
-    bar = outcome.bar if tested else 0.0
+    bar = outcome.bar if question.tested else 0.0
     choices = passing(families, outcome, bar)
     names = {c.candidates.source: boxes_of(c.candidates.source) for c in choices}
-    stacks = {name: np.asarray(arrays[name])[rows] for name in set(names.values())}
+    stacks = {name: np.asarray(question.arrays[name])[question.rows] for name in {*names.values()}}
     chosen = distinct(choices, design.observed, {s: stacks[name] for s, name in names.items()})
 
-    found = []
-    bootstrap = Optimism(design, bar, rng)
+    found = _measure(chosen, choices, outcome, design, question, rng)
+    if question.tested and question.counted.all():
+        parents = _worth_sharpening(chosen, bar)
+        sharper = _sharpened([found[index] for index in parents], question, rng, runtime)
+        for index, better in zip(parents, sharper, strict=True):
+            found[index] = better
+    runtime.progress("Testing against chance", 1, 1)
+    floors = _floors(np.bincount(design.groups, minlength=len(design.testable)), bar)
+    return Discovery(found, design.testable & question.tested, floors)
+
+
+def _measure(
+    chosen: Sequence[Choice],
+    rivals: Sequence[Choice],
+    outcome: Scan,
+    design: Design,
+    question: Question,
+    rng: np.random.Generator,
+) -> list[Found]:
+    if not chosen:
+        return []
+    bootstrap, found = Optimism(design, outcome.bar, rng), []
     for choice in chosen:
-        here, elsewhere = optimism = bootstrap.of(choice, choices) if tested else (0.0, 0.0)
+        here, elsewhere = bootstrap.of(choice, rivals) if question.tested else (0.0, 0.0)
         found.append(
             Found(
                 choice.candidates.detector(choice.ranking, choice.length),
                 choice.group,
-                float(outcome.p_values(np.array(choice.statistic))) if tested else None,
+                float(outcome.p_values(np.array(choice.statistic))) if question.tested else None,
                 bootstrap.effect(choice) - (here - elsewhere),
-                optimism,
+                (here, elsewhere),
+                question.counted,
             )
         )
-    runtime.progress("Testing against chance", 1, 1)
-    return found, _floors(np.bincount(design.groups, minlength=len(design.testable)), bar)
+    return found
 
 
-def _half(units: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Mask the images of every other unit, going through the groups in turn."""
-    heads = representatives(units, rng)
-    heads = heads[np.argsort(groups[heads], kind="stable")]
-    return np.isin(units, units[heads[::2]])
+def _worth_sharpening(chosen: Sequence[Choice], bar: float) -> list[int]:
+    """Each group's best broad deep pattern, if it is far enough past the bar to spare half."""
+    best: dict[int, int] = {}
+    for index, choice in enumerate(chosen):
+        broad = choice.length >= _SHARPENED_MEMBERS and choice.statistic > 2 * bar
+        if broad and choice.candidates.source == _SHARPENED_SOURCE and choice.excess > 0:
+            best.setdefault(choice.group, index)
+    return list(best.values())
+
+
+def _sharpened(
+    parents: list[Found], question: Question, rng: np.random.Generator, runtime: Runtime
+) -> list[Found]:
+    """Sharpen findings on half of the units. Keep each that beats its parent on the other half.
+
+    Its p-value is that of the test on the other half, and never less than its parent's.
+    """
+    if not parents:
+        return []
+    question = question.halved(rng)
+    rows, design = question.rows, question.design()
+    spare = rows[~question.counted[rows]]
+    detectors = []
+    for parent in parents:
+        own = question.groups == parent.group
+        if min(own[spare].sum(), (~own[spare]).sum()) < 2:
+            return parents
+        sample = np.sort(spare[sample_evenly(own[spare].astype(int), _SHARPENING_IMAGES, rng)])
+        bags = question.arrays[_SHARPENED_SOURCE][sample]
+        sharper = sharpen(parent.detector, bags, own[sample], question.controls[sample])
+        detectors += [parent.detector, sharper]
+
+    families = rank_by(detectors, question.arrays, rows, question.counted[rows])
+    outcome = scan(families, design, rng, mapper_of(runtime))
+    passed = {choice.candidates: choice for choice in passing(families, outcome, outcome.bar)}
+    kept = []
+    for parent, old, new in zip(parents, families[::2], families[1::2], strict=True):
+        choice, to_beat = passed.get(new), passed[old].evidence if old in passed else 0
+        if (
+            choice
+            and choice.group == parent.group
+            and choice.excess > 0
+            and choice.evidence > 1.1 * to_beat
+        ):
+            (found,) = _measure([choice], [], outcome, design, question, rng)
+            parent = replace(found, p_value=max(found.p_value or 1, parent.p_value or 1))
+        kept.append(parent)
+    return kept
 
 
 def _floors(sizes: np.ndarray, bar: float) -> np.ndarray:

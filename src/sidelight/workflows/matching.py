@@ -4,12 +4,9 @@ import os
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
-
 from sidelight.collection import Collection, Grouping
 from sidelight.errors import InputError
 from sidelight.learn.scan.detector import from_arrays
-from sidelight.learn.scan.prevalence import Census
 from sidelight.runtime import Runtime, RuntimeOptions
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
@@ -56,8 +53,7 @@ def match(
     grouping = _grouping(collection, by, earlier.settings["by"])
     study = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
     sightings, _ = look_for(from_arrays(earlier.detectors), study.arrays, running)
-    everything = np.ones(len(study.groups), bool)
-    census = Census.of(study.groups, study.units.units, len(study.names), everything)
+    census = study.census()
     patterns = [
         replace(
             plain_pattern(study, census, sighting),

@@ -8,6 +8,7 @@ import numpy as np
 
 from sidelight.comparison import Pattern
 from sidelight.learn import spread
+from sidelight.learn.codes import combine, turns
 from sidelight.learn.common import Order, common_patterns
 from sidelight.learn.scan.detector import Detector, ball
 from sidelight.learn.scan.prevalence import Census, wilson
@@ -25,16 +26,21 @@ def describe_patterns(
     study: Study, discovery: Discovery, common_order: Order, seed: int, runtime: Runtime
 ) -> tuple[list[Pattern], list[Sighting]]:
     """The unique patterns by the size that they surely have, then the common ones."""
-    census = Census.of(study.groups, study.units.units, len(study.names), discovery.counted)
     seen, taken = look_for([found.detector for found in discovery.found], study.arrays, runtime)
-    unique = [_unique(study, census, *pair) for pair in zip(discovery.found, seen, strict=True)]
+    unique = [_unique(study, *pair) for pair in zip(discovery.found, seen, strict=True)]
     order = np.argsort(
         [-_importance(*parts) for parts in zip(discovery.found, unique, seen, strict=True)],
         kind="stable",
     )
+    if not discovery.testable.any():
+        # With a unit or two a group, nearly everything separates them: show each group in turn.
+        late = np.array([unique[i].scope == "image" or bool(unique[i].lacking_in) for i in order])
+        owners = np.array([discovery.found[i].group for i in order], int)
+        order = order[np.lexsort((turns(combine(owners, late)), late))]
     patterns, sightings = [unique[i] for i in order], [seen[i] for i in order]
 
     common, _ = look_for(_common(study, ~taken, common_order, seed), study.arrays, runtime)
+    census = study.census()
     trend = "persistent" if study.grouping.ordered else None
     patterns += [replace(plain_pattern(study, census, one), trend=trend) for one in common]
     counts: Counter[str] = Counter()
@@ -48,11 +54,6 @@ def plain_pattern(study: Study, census: Census, sighting: Sighting) -> Pattern:
     """A pattern as it is counted in the study, belonging to no group and without an id."""
     cue = cue_of(sighting.detector.source)
     shares = census.shares(sighting.present)
-    description = None
-    if cue.scope == "image":
-        signs = sighting.detector.space.projection[:, 0]
-        measure = cue.measures[np.flatnonzero(signs)[0]]
-        description = measure.high if signs.sum() > 0 else measure.low
     return Pattern(
         id="",
         kind="common",
@@ -65,12 +66,26 @@ def plain_pattern(study: Study, census: Census, sighting: Sighting) -> Pattern:
         prevalence=_by_name(study.names, shares),
         intervals=_intervals(study.names, *wilson(shares, census.units)),
         position=spread.position(sighting.boxes[sighting.present]),
-        description=description,
+        description=_description(sighting.detector) if cue.scope == "image" else None,
     )
 
 
-def _unique(study: Study, census: Census, found: Found, sighting: Sighting) -> Pattern:
+def _description(detector: Detector) -> str | None:
+    """What a whole-image pattern measures, in words."""
+    cue = cue_of(detector.source)
+    if not detector.point.size:
+        signs = detector.space.projection[:, 0]
+        measure = cue.measures[np.flatnonzero(signs)[0]]
+        return measure.high if signs.sum() > 0 else measure.low
+    centre = 2 ** detector.space.mean.astype(float)
+    if cue.name == "resolution":
+        return f"sized {512 * centre[0]:.0f} × {512 * centre[1]:.0f} pixels"
+    return f"{centre[0]:.2f} times as wide as high"
+
+
+def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:
     """Take the optimism off the counted prevalence. The interval spans both figures' own."""
+    census = study.census(found.counted)
     counted = census.shares(sighting.present)
     here, elsewhere = found.optimism
     tested = np.arange(len(counted)) == found.group

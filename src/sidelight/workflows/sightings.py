@@ -15,7 +15,7 @@ from sidelight.vision.regions import region_mask
 from sidelight.workflows.examples import ExampleRequest, example_budget, make_examples
 from sidelight.workflows.features import Features
 from sidelight.workflows.parallel import parallel_map
-from sidelight.workflows.proposals import SPOTS, Arrays, boxes_of
+from sidelight.workflows.proposals import SPOTS, Arrays, boxes_of, cue_of
 from sidelight.workflows.study import Study
 
 _LEAKS_SHOWN = 6
@@ -47,7 +47,7 @@ class Sighting:
 
     def mask(self, features: Features, row: int) -> np.ndarray | None:
         """The region's mask; None for a spot or a whole image, which their boxes describe."""
-        if self.detector.source == SPOTS or not self.detector.point.size:
+        if self.detector.source == SPOTS or cue_of(self.detector.source).scope == "image":
             return None
         return region_mask(features.record(row), int(self.regions[row]))
 
@@ -66,9 +66,8 @@ def look_for(
     sightings: dict[int, Sighting] = {}
     taken = np.zeros(arrays["boxes"].shape[:2], bool)
     for source, some, seen in zip(sources, places, results, strict=True):
-        whole = not detectors[some[0]].point.size
         boxes = np.asarray(arrays[boxes_of(source)])
-        if whole:
+        if cue_of(source).scope == "image":
             boxes = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), boxes.shape)
         elif source != SPOTS:
             taken |= seen.taken

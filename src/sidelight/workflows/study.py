@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sidelight.collection import Collection, Grouping
 from sidelight.comparison import Group
 from sidelight.errors import InputError
-from sidelight.learn.codes import combine, partition
+from sidelight.learn.codes import combine, join, partition
 from sidelight.learn.copies import find_copies
+from sidelight.learn.scan.prevalence import Census
 from sidelight.runtime import Runtime
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.extraction import Features, extract
+from sidelight.workflows.proposals import sources_of
 
 EVERY_IMAGE = "path"
 """As the unit, this key counts near-copies apart."""
@@ -70,6 +70,17 @@ class Study:
     unknown: int
     skipped: list[dict[str, str]]
     skipped_in: Counter[str]
+
+    @property
+    def sources(self) -> list[str]:
+        """The arrays to search. Spots are left out where the user's own masks are the regions."""
+        own_regions = any(item.regions is not None for item in self.features.items)
+        return sources_of(self.settings.cues, spots=not own_regions)
+
+    def census(self, among: np.ndarray | None = None) -> Census:
+        """For counting patterns in the images of an (n,) mask, by default all of them."""
+        among = np.ones(len(self.groups), bool) if among is None else among
+        return Census.of(self.groups, self.units.units, len(self.names), among)
 
     def describe_groups(self) -> tuple[Group, ...]:
         described = []
@@ -140,15 +151,8 @@ def prepare(
         groups,
         by_control.key if by_control else None,
         controls[kept],
-        Units(found.copies, bursts, _join(bursts, combine(named[kept])), noun),
+        Units(found.copies, bursts, join(bursts, named[kept]), noun),
         len(collection.items) - len(known),
         skipped,
         Counter(grouping.names[code] for code in grouping.codes[known[features.skipped_at]]),
     )
-
-
-def _join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Codes that are equal for images linked, however indirectly, by either (n,) code."""
-    count = len(one)
-    links = sparse.coo_array((np.ones(count), (one, count + other)), shape=(2 * count, 2 * count))
-    return combine(connected_components(links, directed=False)[1][one])

@@ -12,15 +12,15 @@ from sidelight.collection import Collection, Grouping
 from sidelight.collection.summaries import KeySummary, summarise_keys
 from sidelight.errors import InputError
 from sidelight.learn.association import association, holm, same_groups, tangles
-from sidelight.learn.codes import combine, representatives
+from sidelight.learn.codes import join, representatives
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.permutation import ALPHA, PERMUTATIONS, scan
 from sidelight.runtime import Runtime, RuntimeOptions
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.compare import MOST_GROUPS
 from sidelight.workflows.extraction import open_collection
-from sidelight.workflows.proposals import cue_of, mapper_of, propose, sources_of
-from sidelight.workflows.study import Key, Study, _join, prepare
+from sidelight.workflows.proposals import cue_of, mapper_of, propose
+from sidelight.workflows.study import Key, Study, prepare
 from sidelight.workflows.survey_result import Survey, SurveyedKey, Tangle
 
 MOST_KEYS = 100
@@ -152,9 +152,7 @@ def _entries(
         listed = order[:_VALUES_LISTED]
         values = {grouping.names[code]: int(sizes[code]) for code in listed if sizes[code]}
         if unit is None:  # videos or their shots, as `diff` would choose for this key
-            units = _join(
-                study.units.bursts, combine(collection.natural_units(grouping)[0][study.kept])
-            )
+            units = join(study.units.bursts, collection.natural_units(grouping)[0][study.kept])
         entries.append(
             _Entry(
                 SurveyedKey(grouping.key, float(np.mean(codes >= 0)), summary.values, values),
@@ -179,9 +177,7 @@ def _test(
     if not planned:
         return
 
-    own_regions = any(item.regions is not None for item in study.features.items)
-    sources = sources_of(study.settings.cues, spots=not own_regions)
-    families = propose(study.arrays, sources, rows, study.units.units, seed, runtime)
+    families = propose(study.arrays, study.sources, rows, study.units.units, seed, runtime)
     permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
     outcomes = []
     for done, (entry, design) in enumerate(planned):

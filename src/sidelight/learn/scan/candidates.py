@@ -1,13 +1,19 @@
 """Candidate patterns: images ranked by a score, and the places where a ranking may be cut."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
-from sidelight.learn.scan.detector import Detector, Space
+from sidelight.learn.scan.detector import Detector, Space, ball, detect
+
+Scale = Literal["image", "region", "spot"]
 
 _GROWTH = 1.07
 _TIE = 1e-4
+_MODES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,8 @@ class Candidates:
         index and score of the best region of each.
     cuts : (C, J) rising lengths; 0 where there is no cut.
     penalties : (C,) minus the log of each ranking's prior weight in the test.
-    small, narrow : whether the regions are tiny, and whether the rankings are the shortest ones.
+    scale : what is compared: whole images, regions, or the tiny spots.
+    narrow : whether these are the source's shortest rankings.
     """
 
     source: str
@@ -34,7 +41,7 @@ class Candidates:
     scores: np.ndarray
     cuts: np.ndarray
     penalties: np.ndarray
-    small: bool = False
+    scale: Scale
     narrow: bool = False
 
     def detector(self, ranking: int, length: int) -> Detector:
@@ -53,14 +60,18 @@ def cut_points(scores: np.ndarray, shortest: int) -> np.ndarray:
         edges.append(min(length, max(edges[-1] + 1, round(edges[-1] * _GROWTH))))
     gaps = -np.diff(scores, axis=1)
     cuts = np.zeros((len(scores), max(1, len(edges) - 1)), np.int32)
-    for column, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
+    for column, (start, stop) in enumerate(pairwise(edges)):
         nearby = gaps[:, start - 1 : stop - 1]
         cuts[:, column] = np.where(nearby.max(axis=1) > _TIE, start + nearby.argmax(axis=1), 0)
     return cuts
 
 
 def single_ranking(
-    detector: Detector, scores: np.ndarray, regions: np.ndarray, among: np.ndarray, penalty: float
+    detector: Detector,
+    scores: np.ndarray,
+    regions: np.ndarray | None,
+    among: np.ndarray,
+    penalty: float,
 ) -> Candidates:
     """Rank the images at positions `among` by one detector's (n,) `scores`, of any threshold."""
     members = among[np.argsort(-scores[among], kind="stable")][None].astype(np.int32)
@@ -69,20 +80,28 @@ def single_ranking(
         detector.space,
         detector.point[None],
         members,
-        regions[members].astype(np.uint8),
+        np.zeros(members.shape, np.uint8) if regions is None else regions[members].astype(np.uint8),
         scores[members],
         cut_points(scores[members], 2),
         np.array([penalty]),
+        "image" if regions is None else "region",
     )
 
 
 def tail(
-    source: str, values: np.ndarray, column: int, sign: int, resolution: float, penalty: float
+    source: str,
+    values: np.ndarray,
+    column: int,
+    sign: int,
+    resolution: float,
+    most: float,
+    penalty: float,
 ) -> Candidates:
     """Rank images by one of (n, d) whole-image measures: upwards if `sign` is -1.
 
     A cut is allowed only where the typical image before it and the typical image after it differ
     by `resolution`, so that a shift too small to see, as from saving again, is never a finding.
+    No cut takes more than the share `most` of the images.
     """
     count, columns = values.shape
     projection = np.zeros((columns, 1), np.float32)
@@ -90,7 +109,27 @@ def tail(
     space = Space(np.zeros(columns, np.float32), projection)
     scores = space.embed(values)[:, 0].astype(np.float32)
     detector = Detector(source, space, np.empty(0, np.float32), 0.0)
-    found = single_ranking(detector, scores, np.zeros(count), np.arange(count), penalty)
+    found = single_ranking(detector, scores, None, np.arange(count), penalty)
     ranked, cuts = found.scores[0], found.cuts[0]
     cuts[ranked[cuts // 2] - ranked[(cuts + count) // 2] < resolution] = 0
+    cuts[cuts > most * count] = 0
     return found
+
+
+def modes(
+    source: str, values: np.ndarray, resolutions: np.ndarray, penalty: float
+) -> Iterator[Candidates]:
+    """The images at each of the commonest exact values of (n, d) measures, such as one size.
+
+    No tail holds these when other images lie on both sides. A column whose resolution is infinite
+    is not looked at.
+    """
+    distinct, counts = np.unique(values * np.isfinite(resolutions), axis=0, return_counts=True)
+    for rank, index in enumerate(np.argsort(-counts, kind="stable")[:_MODES]):
+        detector = ball(source, distinct[index], 4 / resolutions)
+        scores = detect([detector], values[:, None]).scores[0]
+        found = single_ranking(detector, scores, None, np.arange(len(values)), penalty + rank / 4)
+        found.cuts[:] = 0
+        if 1 < (inside := np.count_nonzero(scores > detector.threshold)) < len(values):
+            found.cuts[0, 0] = inside
+            yield replace(found, scores=np.maximum(found.scores, 0))

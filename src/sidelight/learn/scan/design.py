@@ -103,7 +103,7 @@ def _table(strata: np.ndarray, groups: np.ndarray, count: int) -> sparse.coo_arr
 
 
 def _cap(doublings: np.ndarray, alike: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """Use as many images of each cell as leaves most cells with others of their size to swap with."""
+    """Use as many images of each cell as leaves most cells others of their size to swap with."""
 
     def information(cap: int) -> np.ndarray:
         table = _table(combine(alike, np.minimum(doublings, cap)), groups, count)

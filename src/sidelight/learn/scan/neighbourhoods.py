@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from sidelight.learn.bags import BagList, squared_distances
-from sidelight.learn.scan.candidates import Candidates, cut_points
+from sidelight.learn.products import top_bags
+from sidelight.learn.scan.candidates import Candidates, Scale, cut_points
 from sidelight.learn.scan.detector import Space
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds
 
@@ -27,7 +27,7 @@ _SHIFTS = 2
 _REACH = 8
 _FEWEST_POINTS = 48
 _POINTS_PER_TASK = 256
-_REGIONS_PER_PRODUCT = 2048
+_REGIONS_PER_BLOCK = 2048
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Effort:
     seeds : how many regions the search starts from.
     dimensions, damping, unit : see `Space.whiten`.
     penalty : minus the log of the cue's prior weight in the test.
-    small : whether the regions are tiny. All are then looked through for seeds of rare marks.
+    scale : spots are all looked through for seeds, as a rare mark needs.
     """
 
     seeds: int
@@ -47,13 +47,14 @@ class Effort:
     damping: float
     unit: bool
     penalty: float
-    small: bool = False
+    scale: Scale = "region"
 
 
 class _Images(NamedTuple):
     vectors: np.ndarray
     half_norms: np.ndarray
     units: np.ndarray
+    device: str
 
 
 class _Ranked(NamedTuple):
@@ -75,6 +76,7 @@ def search(
     effort: Effort,
     rng: np.random.Generator,
     mapper: Mapper,
+    device: str = "cpu",
 ) -> Iterator[Candidates]:
     """Yield the candidates of each breadth, narrowest first.
 
@@ -86,10 +88,10 @@ def search(
     scenes : (n, e) centred unit vectors of their whole scenes, if there are any.
     """
     space = Space.whiten(bags, rows, effort.dimensions, effort.damping, effort.unit)
-    images = _embed(space, bags, rows, units)
+    images = _Images(*_embed(space, bags, rows), units, device)
     count = min(effort.seeds, images.half_norms.size)
-    points = random_seeds(images.vectors, count // 2 if effort.small else count, rng)
-    if effort.small:
+    points = random_seeds(images.vectors, count // 2 if effort.scale == "spot" else count, rng)
+    if effort.scale == "spot":
         points = np.vstack([points, dense_seeds(images.vectors, units, count // 2, rng, mapper)])
     support = int(np.clip(len(np.unique(units)) // 6, 2, _SUPPORT))
     narrowest = True
@@ -104,7 +106,7 @@ def search(
         ranked, novelty = ranked.take(order), novelty[order]
         cuts = cut_points(ranked.scores, max(2, support // 2))
         penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
-        yield Candidates(source, space, *ranked, cuts, penalties, effort.small, narrowest)
+        yield Candidates(source, space, *ranked, cuts, penalties, effort.scale, narrowest)
         if length == len(rows):
             return
         count = max(_FEWEST_POINTS, count // 4)
@@ -114,16 +116,16 @@ def search(
         support, narrowest = 4 * support, False
 
 
-def _embed(space: Space, bags: BagList, rows: np.ndarray, units: np.ndarray) -> _Images:
+def _embed(space: Space, bags: BagList, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     vectors = np.empty((len(rows), bags.shape[1], space.projection.shape[1]), np.float16)
     half_norms = np.empty(vectors.shape[:2], np.float32)
-    order, step = np.argsort(rows), _REGIONS_PER_PRODUCT // bags.shape[1]
+    order, step = np.argsort(rows), _REGIONS_PER_BLOCK // bags.shape[1]
     for start in range(0, len(rows), step):
         places = order[start : start + step]
         vectors[places] = block = space.embed(np.asarray(bags[rows[places]]))
         block = block.astype(np.float32)
         half_norms[places] = np.einsum("nrd,nrd->nr", block, block) / 2
-    return _Images(vectors, half_norms, units)
+    return vectors, half_norms
 
 
 def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _Ranked:
@@ -144,43 +146,11 @@ def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _
 
 def _rank(images: _Images, points: np.ndarray, length: int) -> _Ranked:
     """The `length` images with the closest regions to each point, closest first."""
-    count, per_image, dimensions = images.vectors.shape
-    best = np.empty((count, len(points)), np.float32)
-    where = np.empty(best.shape, np.uint8)
-    step = _REGIONS_PER_PRODUCT // per_image
-    for start in range(0, count, step):
-        rows = slice(start, start + step)
-        products = images.vectors[rows].reshape(-1, dimensions).astype(np.float32) @ points.T
-        _best_regions(products, images.half_norms[rows], best[rows], where[rows])
-    best = np.ascontiguousarray(best.T)
-    members = np.argpartition(best, count - length, axis=1)[:, count - length :]
-    scores = np.take_along_axis(best, members, axis=1)
-    order = np.argsort(-scores, axis=1, kind="stable")
-    members = np.take_along_axis(members, order, axis=1).astype(np.int32)
-    scores = np.take_along_axis(scores, order, axis=1)
+    members, regions, scores = top_bags(
+        points, images.vectors, images.half_norms, length, images.device
+    )
     scores += 1 - np.einsum("cd,cd->c", points, points)[:, None] / 2
-    return _Ranked(points, members, np.take_along_axis(where.T, members, axis=1), scores)
-
-
-@numba.njit(cache=True, nogil=True)
-def _best_regions(
-    products: np.ndarray, half_norms: np.ndarray, best: np.ndarray, where: np.ndarray
-) -> None:
-    """Fill in each image's largest ``z.p - |z|^2 / 2`` over its regions z, for each point p."""
-    images, regions = half_norms.shape
-    for image in range(images):
-        top, at = best[image], where[image]
-        top[:] = -np.inf
-        for region in range(regions):
-            row, half, index = (
-                products[image * regions + region],
-                half_norms[image, region],
-                np.uint8(region),
-            )
-            for point in range(len(top)):
-                value = row[point] - half
-                at[point] = index if value > top[point] else at[point]
-                top[point] = max(value, top[point])
+    return _Ranked(points, members, regions, scores)
 
 
 def _first_of_each_unit(units: np.ndarray, count: int) -> np.ndarray:

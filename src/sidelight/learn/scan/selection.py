@@ -13,7 +13,7 @@ from sidelight.learn.scan.permutation import Scan
 Kind = Literal["image", "region", "spot", "rare", "lack"]
 
 _QUOTAS: dict[Kind, int] = {"image": 3, "region": 4, "spot": 2, "rare": 3, "lack": 1}
-"""Patterns for each group. Each kind has its own places, or a broad difference would hide a mark."""
+"""Patterns for each group. Each kind has its own places, or broad differences would hide marks."""
 
 _EXAMINED = 300
 _SIMILAR_AREAS = 12
@@ -44,13 +44,11 @@ class Choice:
     @property
     def local(self) -> bool:
         """Whether it is about a part of the image."""
-        return bool(self.candidates.points.size)
+        return self.candidates.scale != "image"
 
     @property
     def kind(self) -> Kind:
-        if self.excess < 0:
-            return "lack"
-        return "spot" if self.candidates.small else "region" if self.local else "image"
+        return "lack" if self.excess < 0 else self.candidates.scale
 
     def boxes(self, boxes: Mapping[str, np.ndarray]) -> np.ndarray:
         """(length, 4) the boxes of its members' regions."""
@@ -139,11 +137,8 @@ class _Kept:
         inside[members] = True
         laid_out = np.zeros((len(groups), 4), np.float32)
         laid_out[members] = choice.boxes(boxes)
-        return cls(choice, inside, members[_rich_side(choice, groups[members])], laid_out)
-
-
-def _rich_side(choice: Choice, groups: np.ndarray) -> np.ndarray:
-    return (groups >= 0) & ((groups == choice.group) == (choice.excess > 0))
+        rich = (groups >= 0) & ((groups == choice.group) == (choice.excess > 0))
+        return cls(choice, inside, members[rich[members]], laid_out)
 
 
 def _same_regions(entry: _Kept, kept: Sequence[_Kept]) -> bool:
@@ -169,21 +164,20 @@ def _coincide(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _follows(entry: _Kept, other: _Kept, groups: np.ndarray) -> bool:
     """Whether a pattern is a side effect of another, as smooth regions are of blur.
 
-    It is if its group has hardly more of it than the rest do, once the images with the other
-    pattern are set aside. Two region patterns may well share their images, and so never follow.
-    A group's lack of something follows from its having about as much of something else.
+    It is if the groups hardly differ in it once the images with the other pattern are set aside.
+    Two region patterns may well share their images, and so never follow. A group's lack of
+    something follows from its having about as much of something else.
     """
     choice = entry.choice
-    if choice.group != other.choice.group:
-        return False
     if choice.excess < 0:
-        return other.choice.excess > -0.7 * choice.excess
-    if other.choice.excess < 0 or (choice.local and other.choice.local):
+        return choice.group == other.choice.group and other.choice.excess > -0.7 * choice.excess
+    if choice.local and other.choice.local:
         return False
-    rich = _rich_side(choice, groups)
-    remaining = rich & ~other.inside
-    if remaining.sum() < max(10, 0.2 * rich.sum()):
+    sides = groups == choice.group, (groups >= 0) & (groups != choice.group)
+    remaining = [side & ~other.inside for side in sides]
+    if any(
+        left.sum() < max(10, 0.2 * side.sum()) for left, side in zip(remaining, sides, strict=True)
+    ):
         return False
-    elsewhere = entry.inside[(groups >= 0) & ~rich].mean()
-    before, after = entry.inside[rich].mean(), entry.inside[remaining].mean()
-    return bool(after - elsewhere < 0.3 * (before - elsewhere))
+    before, after = (entry.inside[a].mean() - entry.inside[b].mean() for a, b in (sides, remaining))
+    return bool(after < 0.3 * before)

@@ -1,0 +1,46 @@
+"""Turn a broad pattern towards what separates its group, on images set aside for that.
+
+The scan's points never see the groups, which is what makes its test cheap, but it leaves a broad
+pattern such as snow mixed with whatever it tends to lie on.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sidelight.learn.scan.detector import Detector
+
+_ROUNDS = 4
+
+
+def sharpen(
+    detector: Detector, bags: np.ndarray, own: np.ndarray, controls: np.ndarray
+) -> Detector:
+    """Alternate between picking each image's best region and a Fisher discriminant on those.
+
+    As in Diverse Density, only some of the group's images need have the pattern: as many as the
+    detector finds. Its space must be a unit one, where a point is a direction.
+
+    Parameters
+    ----------
+    bags : (m, R, d) vectors.
+    own : (m,) mask of the group's images.
+    controls : (m,) codes. Each level's mean is taken off, so that the control is not learnt.
+    """
+    regions = detector.space.embed(bags).astype(np.float32)
+    point = detector.point
+    found = (regions @ point).max(axis=1) + (1 - point @ point) / 2 > detector.threshold
+    wanted = max(2, np.count_nonzero(found & own))
+    for _ in range(_ROUNDS):
+        scores = regions @ point
+        best = regions[np.arange(len(regions)), scores.argmax(axis=1)]
+        for level in np.unique(controls):
+            best[controls == level] -= best[controls == level].mean(axis=0)
+        positive = best[own][np.argsort(-scores[own].max(axis=1), kind="stable")[:wanted]]
+        sides = positive, best[~own]
+        centred = np.vstack([side - side.mean(axis=0) for side in sides])
+        scatter = centred.T @ centred
+        scatter += (np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+        direction = np.linalg.solve(scatter, sides[0].mean(axis=0) - sides[1].mean(axis=0))
+        point = (direction / (np.linalg.norm(direction) + 1e-12)).astype(np.float32)
+    return replace(detector, point=point)
