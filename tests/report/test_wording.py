@@ -37,7 +37,7 @@ def said(shares, group, unit="image", **changes):
             {"a": 0.5, "b": 0.4, "c": 0.01},
             "a",
             {"lacking_in": "c", "shared_with": ("b",)},
-            "in only 1% of “c” images, against 40% to 50% elsewhere",
+            "in only 1% of “c” images, against 50% of “a”",
         ),
         ({"a": 0.5, "b": 0.4, "c": 0.7}, None, {}, "in 40% to 70% of each group"),
         (

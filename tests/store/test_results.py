@@ -146,7 +146,7 @@ def test_format_1_stays_readable(tmp_path):
     )
     row = {"pattern": "a-1", "path": "/a.jpg", "time": 1.5, "group": "a", "score": 0.5}
     box = {"x0": 0, "y0": 0, "x1": 2, "y1": 3, "width": 4, "height": 6}
-    shown = {"role": "member", "box": [0, 0, 0.5, 0.5], "window": [0, 0, 1, 1], "outline": ""}
+    shown = {"role": "member", "box": [0.5] * 4, "window": [1.0] * 4, "outline": ""}
     pl.DataFrame([row | box]).write_parquet(tmp_path / "matches.parquet")
     pl.DataFrame([row | shown | {"crop": b"c", "whole": b"w"}]).write_parquet(
         tmp_path / "examples.parquet"
@@ -154,4 +154,4 @@ def test_format_1_stays_readable(tmp_path):
     np.savez(tmp_path / "detectors.npz")
     opened = read_result(tmp_path)
     assert opened.patterns[0].intervals == {"a": (0.2, 0.8)}
-    assert (opened.examples[0].box, opened.matches["y1"][0]) == ((0, 0, 0.5, 0.5), 3)
+    assert (opened.examples[0].box, opened.matches["y1"][0]) == ((0.5,) * 4, 3)

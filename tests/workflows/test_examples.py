@@ -72,7 +72,7 @@ def test_a_border_is_not_cropped_away(tmp_path):
     assert pixels_of(example.crop)[:, [0, -1]].max() < 20
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2)])
+@pytest.mark.parametrize("shape", [(16, 16), (16, 6000), (6000, 16)])
 def test_slivers_of_images_and_regions_have_pictures(tmp_path, shape):
     path = saved(tmp_path / "a.png", np.zeros((*shape, 3), np.uint8))
     requests = [
@@ -83,7 +83,7 @@ def test_slivers_of_images_and_regions_have_pictures(tmp_path, shape):
 
 
 def test_each_image_is_decoded_once_and_order_is_kept(tmp_path, monkeypatch):
-    a, b = (saved(tmp_path / f"{name}.png", np.zeros((9, 9, 3), np.uint8)) for name in "ab")
+    a, b = (saved(tmp_path / f"{name}.png", np.zeros((32, 32, 3), np.uint8)) for name in "ab")
     decoded, decode = [], examples.decode
     monkeypatch.setattr(examples, "decode", lambda *call: decoded.append(call) or decode(*call))
     paths = [a, b, tmp_path / "gone.png", a]

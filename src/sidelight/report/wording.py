@@ -97,7 +97,8 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
             return listed([share(first, shares) + noun, *(share(name, shares) for name in rest)])
         if pattern.group is not None and pattern.group in shares:
             return share(pattern.group, shares) + noun
-        return f"{_range(list(shares.values()))} of each group"
+        low, high = percent(min(shares.values())), percent(max(shares.values()))
+        return (low if low == high else f"{low} to {high}") + " of each group"
 
     if pattern.before:
         return f"in {spread(shares, noun)}; before, in {spread(pattern.before, '')}"
@@ -111,9 +112,8 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
         return f"falling from {share(pattern.group)}{noun} to {share(last)}"
 
     if pattern.lacking_in:
-        rest = [value for name, value in shares.items() if name != pattern.lacking_in]
         only = "only " if shares[pattern.lacking_in] else ""
-        return f"in {only}{share(pattern.lacking_in)}{noun}, against {_range(rest)} elsewhere"
+        return f"in {only}{share(pattern.lacking_in)}{noun}, against {share(pattern.group)}"
 
     text = f"in {share(pattern.group)}{noun}"
     shared = pattern.shared_with
@@ -126,11 +126,6 @@ def frequency(comparison: Comparison, pattern: Pattern) -> str:
         most = max(shares[name] for name in others)
         return f"{text}, against {f'at most {percent(most)}' if most else 'none'} elsewhere"
     return f"{text}, against {share(others[0])}" if others else text
-
-
-def _range(shares: list[float]) -> str:
-    low, high = percent(min(shares)), percent(max(shares))
-    return low if low == high else f"{low} to {high}"
 
 
 def p_value(value: float, permutations: int | None = None) -> str:
