@@ -82,6 +82,7 @@ class Example:
 
     Attributes
     ----------
+    role : a "copy" illustrates a leak between groups, and has no pattern.
     box : x0, y0, x1, y1 as fractions of the image's width and height.
     crop, whole : the region in its surroundings, and the whole image, as encoded thumbnails.
     window : the part of the image that `crop` shows, in the units of `box`.
@@ -89,7 +90,7 @@ class Example:
     """
 
     pattern: str
-    role: Literal["member", "lookalike"]
+    role: Literal["member", "lookalike", "copy"]
     path: str
     time: float | None
     group: str
@@ -111,7 +112,7 @@ class Comparison:
         "matched" for the result of `match`.
     patterns : best first. Unique ones have passed the test, or describe a group too small for it.
     matches : see `MATCH_SCHEMA`; a pattern's rows run from typical to borderline.
-    examples : a pattern's members run from typical to borderline, one for each unit.
+    examples : a pattern's members run from typical to borderline, and repeat no picture.
     detectors : the arrays that find the patterns in new images.
     ordered : whether the groups are in a meaningful order, such as that of time.
     unit : what counted as one observation, in words.

@@ -161,7 +161,11 @@ def print_result(result: "Result", out: Path) -> None:
     if shown:
         print_text("")
     for pattern in shown:
-        chance = f" ({p_value(pattern.p_value)})" if pattern.p_value else ""
+        chance = (
+            f" ({p_value(pattern.p_value, comparison.settings['permutations'])})"
+            if pattern.p_value
+            else ""
+        )
         print_text(f"  {pattern.id}: {sentence(comparison, pattern)}{chance}")
     if len(unique) > len(shown):
         print_text(f"  ... and {len(unique) - len(shown)} more in the report.")

@@ -87,8 +87,7 @@ def diff(
     _check_groups(grouping, study.groups, study.names, study.skipped)
 
     discovery = discover(
-        study.arrays,
-        study.sources,
+        study.views,
         study.groups,
         study.controls,
         study.units,
@@ -157,7 +156,7 @@ def _named(
     seed: int,
     runtime: Runtime,
 ) -> list[Pattern]:
-    items, boxes = study.features.items, study.arrays["boxes"]
+    items, boxes = study.features.items, study.views.arrays["boxes"]
     members = {
         pattern.id: [
             Region(items[row], tuple(sighting.boxes[row].tolist()))

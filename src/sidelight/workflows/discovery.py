@@ -16,18 +16,16 @@ from sidelight.learn.scan.selection import Choice, distinct, passing
 from sidelight.learn.scan.sharpening import sharpen
 from sidelight.runtime import Runtime
 from sidelight.workflows.proposals import (
-    Arrays,
-    boxes_of,
     mapper_of,
     propose,
     propose_by_d2c2,
     rank_by,
 )
 from sidelight.workflows.study import Units
+from sidelight.workflows.views import DEEP, Views
 
 METHODS = ("scan", "d2c2")
 
-_SHARPENED_SOURCE = "cue.deep"
 _SHARPENED_MEMBERS = 60
 _SHARPENING_IMAGES = 1000
 
@@ -81,7 +79,7 @@ class Question:
     tested : whether there are enough units for a test.
     """
 
-    arrays: Arrays
+    views: Views
     groups: np.ndarray
     controls: np.ndarray
     units: np.ndarray
@@ -104,8 +102,7 @@ class Question:
 
 
 def discover(
-    arrays: Arrays,
-    sources: Sequence[str],
+    views: Views,
     groups: np.ndarray,
     controls: np.ndarray,
     units: Units,
@@ -116,18 +113,18 @@ def discover(
     """Find the unique patterns of n images. `groups` and `controls` are (n,) codes from 0."""
     rng, everything = np.random.default_rng(seed), np.ones(len(groups), bool)
     rows = representatives(combine(units.bursts, groups, controls), rng)
-    question = Question(arrays, groups, controls, units.units, rows, everything)
+    question = Question(views, groups, controls, units.units, rows, everything)
     if method == "d2c2":
         question = question.halved(rng)
     if not question.design().testable.any():
         rows, apart = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
-        question = Question(arrays, groups, controls, apart, rows, everything, tested=False)
+        question = Question(views, groups, controls, apart, rows, everything, tested=False)
 
     if method == "d2c2":
         fitted = ~question.counted[rows] if question.tested else everything[rows]
-        families = propose_by_d2c2(arrays, sources, rows, groups[rows], fitted, seed, runtime)
+        families = propose_by_d2c2(views, rows, groups[rows], fitted, seed, runtime)
     else:
-        families = propose(arrays, sources, rows, question.units, seed, runtime)
+        families = propose(views, rows, question.units, seed, runtime)
     return judge(families, question, rng, runtime)
 
 
@@ -140,9 +137,7 @@ def judge(
     outcome = scan(families, design, rng, mapper_of(runtime))
     bar = outcome.bar if question.tested else 0.0
     choices = passing(families, outcome, bar)
-    names = {c.candidates.source: boxes_of(c.candidates.source) for c in choices}
-    stacks = {name: np.asarray(question.arrays[name])[question.rows] for name in {*names.values()}}
-    chosen = distinct(choices, design.observed, {s: stacks[name] for s, name in names.items()})
+    chosen = distinct(choices, design.observed, question.views.source, question.rows)
 
     found = _measure(chosen, choices, outcome, design, question, rng)
     if question.tested and question.counted.all():
@@ -186,7 +181,7 @@ def _worth_sharpening(chosen: Sequence[Choice], bar: float) -> list[int]:
     best: dict[int, int] = {}
     for index, choice in enumerate(chosen):
         broad = choice.length >= _SHARPENED_MEMBERS and choice.statistic > 2 * bar
-        if broad and choice.candidates.source == _SHARPENED_SOURCE and choice.excess > 0:
+        if broad and choice.candidates.source == DEEP and choice.excess > 0:
             best.setdefault(choice.group, index)
     return list(best.values())
 
@@ -203,17 +198,16 @@ def _sharpened(
     question = question.halved(rng)
     rows, design = question.rows, question.design()
     spare = rows[~question.counted[rows]]
-    detectors = []
+    deep, detectors = question.views.source(DEEP), []
     for parent in parents:
         own = question.groups == parent.group
         if min(own[spare].sum(), (~own[spare]).sum()) < 2:
             return parents
         sample = np.sort(spare[sample_evenly(own[spare].astype(int), _SHARPENING_IMAGES, rng)])
-        bags = question.arrays[_SHARPENED_SOURCE][sample]
-        sharper = sharpen(parent.detector, bags, own[sample], question.controls[sample])
+        sharper = sharpen(parent.detector, deep, sample, own[sample], question.controls[sample])
         detectors += [parent.detector, sharper]
 
-    families = rank_by(detectors, question.arrays, rows, question.counted[rows])
+    families = rank_by(detectors, question.views, rows, question.counted[rows])
     outcome = scan(families, design, rng, mapper_of(runtime))
     passed = {choice.candidates: choice for choice in passing(families, outcome, outcome.bar)}
     kept = []

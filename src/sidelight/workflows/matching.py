@@ -52,7 +52,7 @@ def match(
     collection = open_collection(source, running)
     grouping = _grouping(collection, by, earlier.settings["by"])
     study = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
-    sightings, _ = look_for(from_arrays(earlier.detectors), study.arrays, running)
+    sightings, _ = look_for(from_arrays(earlier.detectors), study.views, running)
     census = study.census()
     patterns = [
         replace(

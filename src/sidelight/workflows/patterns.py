@@ -15,9 +15,9 @@ from sidelight.learn.scan.prevalence import Census, wilson
 from sidelight.learn.scan.selection import prominence
 from sidelight.runtime import Runtime
 from sidelight.workflows.discovery import Discovery, Found
-from sidelight.workflows.proposals import cue_of
 from sidelight.workflows.sightings import Sighting, look_for
 from sidelight.workflows.study import Study
+from sidelight.workflows.views import cue_of
 
 _COMMON_PATTERNS = 6
 
@@ -26,7 +26,7 @@ def describe_patterns(
     study: Study, discovery: Discovery, common_order: Order, seed: int, runtime: Runtime
 ) -> tuple[list[Pattern], list[Sighting]]:
     """The unique patterns by the size that they surely have, then the common ones."""
-    seen, taken = look_for([found.detector for found in discovery.found], study.arrays, runtime)
+    seen, taken = look_for([found.detector for found in discovery.found], study.views, runtime)
     unique = [_unique(study, *pair) for pair in zip(discovery.found, seen, strict=True)]
     order = np.argsort(
         [-_importance(*parts) for parts in zip(discovery.found, unique, seen, strict=True)],
@@ -39,7 +39,7 @@ def describe_patterns(
         order = order[np.lexsort((turns(combine(owners, late)), late))]
     patterns, sightings = [unique[i] for i in order], [seen[i] for i in order]
 
-    common, _ = look_for(_common(study, ~taken, common_order, seed), study.arrays, runtime)
+    common, _ = look_for(_common(study, ~taken, common_order, seed), study.views, runtime)
     census = study.census()
     trend = "persistent" if study.grouping.ordered else None
     patterns += [replace(plain_pattern(study, census, one), trend=trend) for one in common]
@@ -118,20 +118,25 @@ def _importance(found: Found, pattern: Pattern, sighting: Sighting) -> float:
     others = np.delete(margins, found.group)
     margin = np.hypot(margins[found.group], np.linalg.norm(others) / len(others))
     sure = max(pattern.effect - float(margin if pattern.significant else 0), pattern.effect / 10)
-    return sure * prominence(sighting.boxes[sighting.ranked(sighting.present)])
+    areas = sighting.areas[sighting.ranked(sighting.present)]
+    return sure * (prominence(areas) if pattern.scope == "region" else 1)
 
 
 def _common(study: Study, free: np.ndarray, order: Order, seed: int) -> list[Detector]:
     """Common patterns in the first region cue, which is the deep one by default."""
-    sources = [f"cue.{name}" for name in study.settings.cues]
-    source = next((source for source in sources if cue_of(source).scope == "region"), None)
+    source = next((one for one in study.views.searched() if one.scale == "region"), None)
     if source is None:
         return []
-    vectors, areas = study.arrays[source], study.arrays["areas"]
     common = common_patterns(
-        vectors, study.groups, free, areas, count=_COMMON_PATTERNS, order=order, seed=seed
+        source.vectors,
+        study.groups,
+        free,
+        source.areas,
+        count=_COMMON_PATTERNS,
+        order=order,
+        seed=seed,
     )
-    return [ball(source, c, 1 / r) for c, r in zip(common.centres, common.radii, strict=True)]
+    return [ball(source.name, c, 1 / r) for c, r in zip(common.centres, common.radii, strict=True)]
 
 
 def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, float]:

@@ -1,44 +1,29 @@
 """Candidate patterns from every cue, by the scan or by the D2C2 paper's method."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from sidelight.learn.scan.candidates import Candidates, modes, single_ranking, tail
-from sidelight.learn.scan.detector import Detector, ball, detect
+from sidelight.learn.scan.detector import Detector, Source, ball, detect
 from sidelight.learn.scan.neighbourhoods import Effort, Mapper, search
 from sidelight.runtime import Runtime
-from sidelight.vision.cues import Cue, get_cue
 from sidelight.workflows.parallel import parallel_map
-
-Arrays = Mapping[str, Any]
-"""The stacked arrays of the images' records, by name."""
-
-SPOTS = "spots"
+from sidelight.workflows.views import DEEP, SPOTS, Views, cue_of
 
 _EFFORTS = {
-    SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0, scale="spot"),
-    "cue.deep": Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=1.5),
+    SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0),
+    DEEP: Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=1.5),
 }
 _OTHER_EFFORT = Effort(seeds=256, dimensions=64, damping=1.0, unit=False, penalty=3.0)
+_SMALLEST_DEEP = 0.015
+"""Spots look after small things; a deep region below this size only echoes its surroundings."""
+
 _MEASURE_PENALTY = 2.5
 _EXACT_COLUMNS = {"cue.resolution": 2, "cue.aspect": 1}
 _D2C2_PATTERNS = 10
-
-
-def cue_of(source: str) -> Cue:
-    return get_cue("deep" if source == SPOTS else source.removeprefix("cue."))
-
-
-def boxes_of(source: str) -> str:
-    """The name of the array that holds the boxes of a source's regions."""
-    return "spot_boxes" if source == SPOTS else "boxes"
-
-
-def sources_of(cues: Sequence[str], spots: bool) -> list[str]:
-    return [SPOTS] * (spots and "deep" in cues) + [f"cue.{name}" for name in cues]
 
 
 def mapper_of(runtime: Runtime) -> Mapper:
@@ -46,8 +31,7 @@ def mapper_of(runtime: Runtime) -> Mapper:
 
 
 def propose(
-    arrays: Arrays,
-    sources: Sequence[str],
+    views: Views,
     rows: np.ndarray,
     units: np.ndarray,
     seed: int,
@@ -57,33 +41,24 @@ def propose(
 
     No group is looked at, so the same candidates can be tested against any side information.
     """
-    scenes = _scenes(arrays, rows)
+    scenes, sources = views.scenes(rows), views.searched()
     families: list[Candidates] = []
     for done, source in enumerate(sources):
         runtime.progress("Searching", done, len(sources))
-        if cue_of(source).scope == "image":
-            families += _measured(source, np.asarray(arrays[source])[rows, 0])
-        else:
-            effort = _EFFORTS.get(source, _OTHER_EFFORT)
-            rng = np.random.default_rng([seed, *source.encode()])
-            families += search(
-                source,
-                arrays[source],
-                rows,
-                units[rows],
-                scenes,
-                effort,
-                rng,
-                mapper_of(runtime),
-                runtime.device,
-            )
+        if source.scale == "image":
+            families += _measured(source, rows)
+            continue
+        effort = _EFFORTS.get(source.name, _OTHER_EFFORT)
+        if source.name == DEEP and views.spots:
+            effort = replace(effort, smallest=_SMALLEST_DEEP)
+        rng, mapper = np.random.default_rng([seed, *source.name.encode()]), mapper_of(runtime)
+        families += search(source, rows, units[rows], scenes, effort, rng, mapper, runtime.device)
     runtime.progress("Searching", len(sources), len(sources))
     return families
 
 
 def propose_by_d2c2(
-    arrays: Arrays,
-    sources: Sequence[str],
+    views: Views,
     rows: np.ndarray,
     groups: np.ndarray,
     fitted: np.ndarray,
@@ -98,8 +73,7 @@ def propose_by_d2c2(
 
     runtime.progress("Fitting D2C2", 0, 1)
     order = np.argsort(rows[fitted])
-    bags = {s: arrays[s][rows[fitted][order]] for s in sources if s != SPOTS}
-    bags = {s: vectors for s, vectors in bags.items() if cue_of(s).scope == "region"}
+    bags = {s.name: s.vectors[rows[fitted][order]] for s in views.searched() if s.scale == "region"}
     model = D2C2(n_unique=_D2C2_PATTERNS, n_common=0, n_jobs=runtime.threads, random_state=seed)
     model.fit(bags, groups=groups[fitted][order])
     runtime.progress("Fitting D2C2", 1, 1)
@@ -107,17 +81,17 @@ def propose_by_d2c2(
         ball(pattern.cue, pattern.points[0], pattern.weights[0] / (pattern.radius or 1))
         for pattern in model.unique_patterns_
     ]
-    return rank_by(detectors, arrays, rows, fitted if fitted.all() else ~fitted)
+    return rank_by(detectors, views, rows, fitted if fitted.all() else ~fitted)
 
 
 def rank_by(
-    detectors: Sequence[Detector], arrays: Arrays, rows: np.ndarray, among: np.ndarray
+    detectors: Sequence[Detector], views: Views, rows: np.ndarray, among: np.ndarray
 ) -> list[Candidates]:
     """For each region detector in turn, its ranking of the `rows` in the mask `among`."""
     families = {}
     for source in {detector.source for detector in detectors}:
         some = [detector for detector in detectors if detector.source == source]
-        seen = detect(some, arrays[source])
+        seen = detect(some, views.source(source))
         for detector, scores, regions in zip(some, seen.scores, seen.regions, strict=True):
             families[detector] = single_ranking(
                 detector, scores[rows], regions[rows], np.flatnonzero(among), 0.0
@@ -125,23 +99,14 @@ def rank_by(
     return [families[detector] for detector in detectors]
 
 
-def _measured(source: str, values: np.ndarray) -> Iterator[Candidates]:
-    """Candidates from a whole-image cue's (n, d) measures."""
-    measures = cue_of(source).measures
+def _measured(source: Source, rows: np.ndarray) -> Iterator[Candidates]:
+    """Candidates from a whole-image cue's measures."""
+    measures, values = cue_of(source.name).measures, np.asarray(source.vectors)[rows, 0]
     for column, (low, high, resolution) in enumerate(measures):
         most = 0.6 if low and high else 1.0  # most of the images are the other tail's mirror
         for sign in [-1] * bool(low) + [1] * bool(high):
-            yield tail(source, values, column, sign, resolution, most, _MEASURE_PENALTY)
-    if exact := _EXACT_COLUMNS.get(source):
+            yield tail(source.name, values, column, sign, resolution, most, _MEASURE_PENALTY)
+    if exact := _EXACT_COLUMNS.get(source.name):
         resolutions = np.array([measure.resolution for measure in measures])
         resolutions[exact:] = np.inf
-        yield from modes(source, values, resolutions, _MEASURE_PENALTY + 1)
-
-
-def _scenes(arrays: Arrays, rows: np.ndarray) -> np.ndarray | None:
-    """What each whole image shows, as a centred unit vector."""
-    if "embedding" not in arrays:
-        return None
-    scenes = np.asarray(arrays["embedding"])[rows].astype(np.float32)
-    scenes -= scenes.mean(axis=0)
-    return scenes / (np.linalg.norm(scenes, axis=1, keepdims=True) + 1e-12)
+        yield from modes(source, rows, resolutions, _MEASURE_PENALTY + 1)

@@ -8,33 +8,35 @@ import polars as pl
 
 from sidelight.comparison import MATCH_SCHEMA, Example, Pattern
 from sidelight.learn.codes import turns
-from sidelight.learn.scan.detector import Detector, detect
+from sidelight.learn.scan.detector import Detector, Scale, detect
 from sidelight.runtime import Runtime
 from sidelight.store.exports import MaskOf
 from sidelight.vision.regions import region_mask
 from sidelight.workflows.examples import ExampleRequest, example_budget, make_examples
 from sidelight.workflows.features import Features
 from sidelight.workflows.parallel import parallel_map
-from sidelight.workflows.proposals import SPOTS, Arrays, boxes_of, cue_of
 from sidelight.workflows.study import Study
+from sidelight.workflows.views import Views
 
 _LEAKS_SHOWN = 6
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """One pattern's best region in each of n images.
+    """One pattern's region in each of n images.
 
     Attributes
     ----------
     scores, regions : (n,) its score and index.
-    boxes : (n, 4) its box, in fractions of the frame.
+    boxes, areas : (n, 4) and (n,) its box and area, in fractions of the frame.
     """
 
     detector: Detector
+    scale: Scale
     scores: np.ndarray
     regions: np.ndarray
     boxes: np.ndarray
+    areas: np.ndarray
 
     @property
     def present(self) -> np.ndarray:
@@ -47,41 +49,36 @@ class Sighting:
 
     def mask(self, features: Features, row: int) -> np.ndarray | None:
         """The region's mask; None for a spot or a whole image, which their boxes describe."""
-        if self.detector.source == SPOTS or cue_of(self.detector.source).scope == "image":
+        if self.scale != "region":
             return None
         return region_mask(features.record(row), int(self.regions[row]))
 
 
 def look_for(
-    detectors: Sequence[Detector], arrays: Arrays, runtime: Runtime
+    detectors: Sequence[Detector], views: Views, runtime: Runtime
 ) -> tuple[list[Sighting], np.ndarray]:
     """Run the detectors; also return the (n, R) mask of the regions that any of them took."""
-    sources = list(dict.fromkeys(detector.source for detector in detectors))
-    places = [[i for i, d in enumerate(detectors) if d.source == source] for source in sources]
-    results = parallel_map(
-        lambda some: detect([detectors[i] for i in some], arrays[detectors[some[0]].source]),
-        places,
-        Runtime(jobs=runtime.jobs),
-    )
-    sightings: dict[int, Sighting] = {}
-    taken = np.zeros(arrays["boxes"].shape[:2], bool)
-    for source, some, seen in zip(sources, places, results, strict=True):
-        boxes = np.asarray(arrays[boxes_of(source)])
-        if cue_of(source).scope == "image":
-            boxes = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), boxes.shape)
-        elif source != SPOTS:
+    sources = list(map(views.source, dict.fromkeys(detector.source for detector in detectors)))
+    tasks = [([d for d in detectors if d.source == source.name], source) for source in sources]
+    results = parallel_map(lambda task: detect(*task), tasks, Runtime(jobs=runtime.jobs))
+    sightings = {}
+    taken = np.zeros(views.arrays["areas"].shape, bool)
+    for (some, source), seen in zip(tasks, results, strict=True):
+        if source.scale == "region":
             taken |= seen.taken
-        for index, scores, regions in zip(some, seen.scores, seen.regions, strict=True):
-            best = boxes[np.arange(len(boxes)), regions]
-            sightings[index] = Sighting(detectors[index], scores, regions, best)
-    return [sightings[index] for index in range(len(detectors))], taken
+        for detector, scores, regions in zip(some, seen.scores, seen.regions, strict=True):
+            shown = np.arange(len(regions)), regions
+            sightings[detector] = Sighting(
+                detector, source.scale, scores, regions, source.boxes[shown], source.areas[shown]
+            )
+    return [sightings[detector] for detector in detectors], taken
 
 
 def list_matches(
     study: Study, patterns: Sequence[Pattern], sightings: Sequence[Sighting]
 ) -> tuple[pl.DataFrame, MaskOf]:
     """The table of matches, and a function that gives the mask of each of its rows."""
-    features, sizes = study.features, np.asarray(study.arrays["size"])
+    features, sizes = study.features, np.asarray(study.views.arrays["size"])
     images = pl.DataFrame(
         {
             "path": [item.path for item in features.items],

@@ -17,7 +17,7 @@ from sidelight.runtime import Runtime
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.extraction import Features, extract
-from sidelight.workflows.proposals import sources_of
+from sidelight.workflows.views import Views
 
 EVERY_IMAGE = "path"
 """As the unit, this key counts near-copies apart."""
@@ -51,7 +51,6 @@ class Study:
     Attributes
     ----------
     kept : (n,) their places in the collection.
-    arrays : the stacked arrays of their records, by name.
     groups, controls : (n,) codes; `names` are the groups that have an image.
     control : the key behind `controls`, if any.
     unknown : how many images were left out for a missing value.
@@ -60,7 +59,7 @@ class Study:
     settings: VisionSettings
     kept: np.ndarray
     features: Features
-    arrays: dict[str, Any]
+    views: Views
     grouping: Grouping
     names: list[str]
     groups: np.ndarray
@@ -70,12 +69,6 @@ class Study:
     unknown: int
     skipped: list[dict[str, str]]
     skipped_in: Counter[str]
-
-    @property
-    def sources(self) -> list[str]:
-        """The arrays to search. Spots are left out where the user's own masks are the regions."""
-        own_regions = any(item.regions is not None for item in self.features.items)
-        return sources_of(self.settings.cues, spots=not own_regions)
 
     def census(self, among: np.ndarray | None = None) -> Census:
         """For counting patterns in the images of an (n,) mask, by default all of them."""
@@ -140,12 +133,13 @@ def prepare(
     runtime.progress("Looking for copies", 0, 1)
     found = find_copies(arrays["fingerprint"], arrays.get("embedding"), seed)
     runtime.progress("Looking for copies", 1, 1)
+    own_regions = any(item.regions is not None for item in features.items)
     bursts = found.copies if apart else found.units
     return Study(
         settings,
         kept,
         features,
-        arrays,
+        Views(arrays, settings.cues, spots="deep" in settings.cues and not own_regions),
         grouping,
         [grouping.names[code] for code in present],
         groups,

@@ -19,9 +19,10 @@ from sidelight.runtime import Runtime, RuntimeOptions
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.compare import MOST_GROUPS
 from sidelight.workflows.extraction import open_collection
-from sidelight.workflows.proposals import cue_of, mapper_of, propose
+from sidelight.workflows.proposals import mapper_of, propose
 from sidelight.workflows.study import Key, Study, prepare
 from sidelight.workflows.survey_result import Survey, SurveyedKey, Tangle
+from sidelight.workflows.views import cue_of
 
 MOST_KEYS = 100
 _VALUES_TESTED = 24
@@ -177,7 +178,7 @@ def _test(
     if not planned:
         return
 
-    families = propose(study.arrays, study.sources, rows, study.units.units, seed, runtime)
+    families = propose(study.views, rows, study.units.units, seed, runtime)
     permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
     outcomes = []
     for done, (entry, design) in enumerate(planned):

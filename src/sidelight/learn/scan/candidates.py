@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
-from sidelight.learn.scan.detector import Detector, Space, ball, detect
-
-Scale = Literal["image", "region", "spot"]
+from sidelight.learn.scan.detector import Detector, Scale, Source, Space, ball, detect
 
 _GROWTH = 1.07
 _TIE = 1e-4
@@ -29,7 +26,6 @@ class Candidates:
         index and score of the best region of each.
     cuts : (C, J) rising lengths; 0 where there is no cut.
     penalties : (C,) minus the log of each ranking's prior weight in the test.
-    scale : what is compared: whole images, regions, or the tiny spots.
     narrow : whether these are the source's shortest rankings.
     """
 
@@ -117,17 +113,18 @@ def tail(
 
 
 def modes(
-    source: str, values: np.ndarray, resolutions: np.ndarray, penalty: float
+    source: Source, rows: np.ndarray, resolutions: np.ndarray, penalty: float
 ) -> Iterator[Candidates]:
-    """The images at each of the commonest exact values of (n, d) measures, such as one size.
+    """The images `rows` at each of the commonest exact values of a measure, such as one size.
 
     No tail holds these when other images lie on both sides. A column whose resolution is infinite
     is not looked at.
     """
+    values = np.asarray(source.vectors)[rows, 0]
     distinct, counts = np.unique(values * np.isfinite(resolutions), axis=0, return_counts=True)
     for rank, index in enumerate(np.argsort(-counts, kind="stable")[:_MODES]):
-        detector = ball(source, distinct[index], 4 / resolutions)
-        scores = detect([detector], values[:, None]).scores[0]
+        detector = ball(source.name, distinct[index], 4 / resolutions)
+        scores = detect([detector], source).scores[0, rows]
         found = single_ranking(detector, scores, None, np.arange(len(values)), penalty + rank / 4)
         found.cuts[:] = 0
         if 1 < (inside := np.count_nonzero(scores > detector.threshold)) < len(values):

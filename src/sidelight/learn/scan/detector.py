@@ -2,25 +2,46 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sidelight.learn.bags import BagList, Bags, in_blocks, squared_distances
 
+Scale = Literal["image", "region", "spot"]
+
 _FITTED_REGIONS = 20_000
+
+
+class Source(NamedTuple):
+    """One cue's view of n images of R regions. A whole-image cue has one region.
+
+    Attributes
+    ----------
+    scale : what it describes: whole images, regions, or the tiny spots.
+    vectors : (n, R, d), possibly on disk.
+    boxes, areas : (n, R, 4) and (n, R), as fractions of the frame.
+    """
+
+    name: str
+    scale: Scale
+    vectors: BagList
+    boxes: np.ndarray
+    areas: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
     """Maps a cue's vectors x to ``(x - mean) @ projection``, scaled to length 1 if `unit`.
 
-    A one-dimensional `projection` is a weight for each feature.
+    A one-dimensional `projection` is a weight for each feature. Regions that cover less than
+    `smallest` of the frame are passed over.
     """
 
     mean: np.ndarray
     projection: np.ndarray
     unit: bool = False
+    smallest: float = 0.0
 
     @classmethod
     def whiten(
@@ -41,6 +62,10 @@ class Space:
         projection = directions / np.sqrt((variances + floor) * len(variances))
         return cls(mean, projection.astype(np.float32), unit)
 
+    def handicap(self, areas: np.ndarray) -> np.ndarray:
+        """What to take off the score of each region: more than any can make up, if it is small."""
+        return np.where(areas < self.smallest, np.float32(4), np.float32(0))
+
     def embed(self, vectors: np.ndarray) -> np.ndarray:
         """(..., d) vectors in this space, rounded to the float16 in which the search holds them."""
         flat = np.subtract(vectors, self.mean, dtype=np.float32).reshape(-1, len(self.mean))
@@ -60,7 +85,7 @@ class Detector:
 
     Attributes
     ----------
-    source : the name of the array of vectors that it reads.
+    source : the name of the `Source` that it reads.
     """
 
     source: str
@@ -74,7 +99,9 @@ class Detections(NamedTuple):
 
     Attributes
     ----------
-    scores, regions : (p, n) the score and index of each image's best region.
+    scores : (p, n) that of each image's best region.
+    regions : (p, n) the region to show: the largest that scores nearer to the best than to the
+        threshold. Among nested regions the very best is often a sliver.
     taken : (n, R) the regions that belong to any of the patterns.
     """
 
@@ -83,8 +110,9 @@ class Detections(NamedTuple):
     taken: np.ndarray
 
 
-def detect(detectors: Sequence[Detector], bags: BagList) -> Detections:
-    """Run detectors that share a source over its (n, R, d) vectors, a block at a time."""
+def detect(detectors: Sequence[Detector], source: Source) -> Detections:
+    """Run detectors over their source, a block of images at a time."""
+    bags, slack = source.vectors, 0.5 if source.scale == "region" else 0.0
     scores = np.empty((len(detectors), len(bags)), np.float32)
     regions = np.empty(scores.shape, np.intp)
     taken = np.zeros(bags.shape[:2], bool)
@@ -93,16 +121,26 @@ def detect(detectors: Sequence[Detector], bags: BagList) -> Detections:
         by_space.setdefault(detector.space, []).append(index)
     for block in in_blocks(bags):
         rows = slice(block.start, block.stop)
-        vectors = np.asarray(bags[rows])
+        vectors, areas = np.asarray(bags[rows]), source.areas[rows, :, None]
+        sizes = showable(areas)
         for space, indices in by_space.items():
             embedded = space.embed(vectors.reshape(-1, vectors.shape[-1]))
             points = np.stack([detectors[index].point for index in indices])
             each = 1 - squared_distances(embedded, points) / 2 if points.size else embedded
             each = each.reshape(*vectors.shape[:2], -1).astype(np.float32)
-            scores[indices, rows] = each.max(axis=1).T
-            regions[indices, rows] = each.argmax(axis=1).T
-            taken[rows] |= (each > [detectors[index].threshold for index in indices]).any(axis=2)
+            each -= space.handicap(areas)
+            thresholds = np.array([detectors[index].threshold for index in indices])
+            best = each.max(axis=1, keepdims=True)
+            good = each >= np.minimum(best, best - slack * (best - thresholds))
+            scores[indices, rows] = best[:, 0].T
+            regions[indices, rows] = np.where(good, sizes, -1).argmax(axis=1).T
+            taken[rows] |= (each > thresholds).any(axis=2)
     return Detections(scores, regions, taken)
+
+
+def showable(areas: np.ndarray) -> np.ndarray:
+    """The areas, but with the whole frame counting as small, since it points at nothing."""
+    return np.where(areas > 0.98, 0.01, areas)
 
 
 def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
@@ -113,6 +151,7 @@ def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
         "spaces": np.array([spaces.index(detector.space) for detector in detectors], int),
         "thresholds": np.array([detector.threshold for detector in detectors], float),
         "unit": np.array([space.unit for space in spaces], bool),
+        "smallest": np.array([space.smallest for space in spaces], float),
     }
     arrays |= {f"point.{index}": detector.point for index, detector in enumerate(detectors)}
     for index, space in enumerate(spaces):
@@ -122,8 +161,10 @@ def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[Detector]:
     spaces = [
-        Space(arrays[f"mean.{index}"], arrays[f"projection.{index}"], bool(unit))
-        for index, unit in enumerate(arrays["unit"])
+        Space(arrays[f"mean.{index}"], arrays[f"projection.{index}"], bool(unit), float(smallest))
+        for index, (unit, smallest) in enumerate(
+            zip(arrays["unit"], arrays["smallest"], strict=True)
+        )
     ]
     rows = zip(arrays["sources"], arrays["spaces"], arrays["thresholds"], strict=True)
     return [

@@ -7,7 +7,7 @@ hold every image, so the cost stays linear in the number of images.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,8 +15,8 @@ import numpy as np
 
 from sidelight.learn.bags import BagList, squared_distances
 from sidelight.learn.products import top_bags
-from sidelight.learn.scan.candidates import Candidates, Scale, cut_points
-from sidelight.learn.scan.detector import Space
+from sidelight.learn.scan.candidates import Candidates, cut_points
+from sidelight.learn.scan.detector import Source, Space
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds
 
 Mapper = Callable[..., Iterator[Any]]
@@ -39,7 +39,7 @@ class Effort:
     seeds : how many regions the search starts from.
     dimensions, damping, unit : see `Space.whiten`.
     penalty : minus the log of the cue's prior weight in the test.
-    scale : spots are all looked through for seeds, as a rare mark needs.
+    smallest : see `Space`.
     """
 
     seeds: int
@@ -47,7 +47,7 @@ class Effort:
     damping: float
     unit: bool
     penalty: float
-    scale: Scale = "region"
+    smallest: float = 0.0
 
 
 class _Images(NamedTuple):
@@ -68,8 +68,7 @@ class _Ranked(NamedTuple):
 
 
 def search(
-    source: str,
-    bags: BagList,
+    source: Source,
     rows: np.ndarray,
     units: np.ndarray,
     scenes: np.ndarray | None,
@@ -82,17 +81,19 @@ def search(
 
     Parameters
     ----------
-    bags : (images, R, d) vectors, possibly on disk.
     rows : (n,) the images to search, in random order so that ties favour no group.
     units : (n,) their unit codes.
     scenes : (n, e) centred unit vectors of their whole scenes, if there are any.
     """
-    space = Space.whiten(bags, rows, effort.dimensions, effort.damping, effort.unit)
-    images = _Images(*_embed(space, bags, rows), units, device)
-    count = min(effort.seeds, images.half_norms.size)
-    points = random_seeds(images.vectors, count // 2 if effort.scale == "spot" else count, rng)
-    if effort.scale == "spot":
-        points = np.vstack([points, dense_seeds(images.vectors, units, count // 2, rng, mapper)])
+    space = Space.whiten(source.vectors, rows, effort.dimensions, effort.damping, effort.unit)
+    space = replace(space, smallest=effort.smallest)
+    vectors, half_norms = _embed(space, source.vectors, rows)
+    handicaps = space.handicap(source.areas[rows])
+    images, usable = _Images(vectors, half_norms + handicaps, units, device), handicaps == 0
+    count = min(effort.seeds, np.count_nonzero(usable))
+    points = random_seeds(vectors, usable, count // 2 if source.scale == "spot" else count, rng)
+    if source.scale == "spot":
+        points = np.vstack([points, dense_seeds(vectors, units, count // 2, rng, mapper)])
     support = int(np.clip(len(np.unique(units)) // 6, 2, _SUPPORT))
     narrowest = True
     while True:
@@ -106,13 +107,13 @@ def search(
         ranked, novelty = ranked.take(order), novelty[order]
         cuts = cut_points(ranked.scores, max(2, support // 2))
         penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
-        yield Candidates(source, space, *ranked, cuts, penalties, effort.scale, narrowest)
+        yield Candidates(source.name, space, *ranked, cuts, penalties, source.scale, narrowest)
         if length == len(rows):
             return
         count = max(_FEWEST_POINTS, count // 4)
         tight = ranked.take(np.argsort(-ranked.scores[:, -1] * novelty, kind="stable"))
         carried = tight.points[_apart(tight, length, 0.5)[: count // 2]]
-        points = np.vstack([carried, random_seeds(images.vectors, count - len(carried), rng)])
+        points = np.vstack([carried, random_seeds(vectors, usable, count - len(carried), rng)])
         support, narrowest = 4 * support, False
 
 

@@ -106,7 +106,7 @@ class Optimism:
         # Centring each rival on its own mean takes out the noise of the resampling itself.
         here, elsewhere = (s - s[:, 1:].mean(axis=1, keepdims=True) for s in (here, elsewhere))
         flattery = np.array([share[winners, resamples].mean() for share in (here, elsewhere)])
-        flattery[abs(flattery) * totals[:2, 0] < 0.25] = 0  # well under one image: keep the count
+        flattery[abs(flattery) * totals[:2, 0] < 1] = 0  # less than one image: keep the count
         return float(flattery[0]), float(flattery[1])
 
     def _closest(self, choice: Choice, rivals: Sequence[Choice]) -> list[Choice]:

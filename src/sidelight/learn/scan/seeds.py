@@ -12,10 +12,13 @@ _CELL = 1024
 _NEAR, _FAR = 6, 192
 
 
-def random_seeds(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` of the (n, R, d) vectors, or all of them if there are fewer."""
-    flat = vectors.reshape(-1, vectors.shape[-1])
-    return flat[rng.choice(len(flat), min(count, len(flat)), replace=False)].astype(np.float32)
+def random_seeds(
+    vectors: np.ndarray, usable: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`count` of the (n, R, d) vectors in the (n, R) mask `usable`, or all if there are fewer."""
+    places = np.flatnonzero(usable)
+    chosen = rng.choice(places, min(count, len(places)), replace=False)
+    return vectors.reshape(-1, vectors.shape[-1])[chosen].astype(np.float32)
 
 
 def dense_seeds(

@@ -8,13 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from sidelight.learn.scan.detector import Detector
+from sidelight.learn.scan.detector import Detector, Source
 
 _ROUNDS = 4
+_ANCHOR = 0.3
+"""The pull of the first point, which keeps the pattern one thing that a person can name."""
 
 
 def sharpen(
-    detector: Detector, bags: np.ndarray, own: np.ndarray, controls: np.ndarray
+    detector: Detector, source: Source, rows: np.ndarray, own: np.ndarray, controls: np.ndarray
 ) -> Detector:
     """Alternate between picking each image's best region and a Fisher discriminant on those.
 
@@ -23,16 +25,17 @@ def sharpen(
 
     Parameters
     ----------
-    bags : (m, R, d) vectors.
+    rows : (m,) the images to learn from, in rising order.
     own : (m,) mask of the group's images.
     controls : (m,) codes. Each level's mean is taken off, so that the control is not learnt.
     """
-    regions = detector.space.embed(bags).astype(np.float32)
+    regions = detector.space.embed(source.vectors[rows]).astype(np.float32)
+    handicaps = detector.space.handicap(source.areas[rows])
     point = detector.point
-    found = (regions @ point).max(axis=1) + (1 - point @ point) / 2 > detector.threshold
+    found = (regions @ point - handicaps).max(axis=1) + (1 - point @ point) / 2 > detector.threshold
     wanted = max(2, np.count_nonzero(found & own))
     for _ in range(_ROUNDS):
-        scores = regions @ point
+        scores = regions @ point - handicaps
         best = regions[np.arange(len(regions)), scores.argmax(axis=1)]
         for level in np.unique(controls):
             best[controls == level] -= best[controls == level].mean(axis=0)
@@ -42,5 +45,9 @@ def sharpen(
         scatter = centred.T @ centred
         scatter += (np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
         direction = np.linalg.solve(scatter, sides[0].mean(axis=0) - sides[1].mean(axis=0))
-        point = (direction / (np.linalg.norm(direction) + 1e-12)).astype(np.float32)
+        point = _unit(_unit(direction) + _ANCHOR * _unit(detector.point))
     return replace(detector, point=point)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return (vector / (np.linalg.norm(vector) + 1e-12)).astype(np.float32)
