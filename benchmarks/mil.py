@@ -12,14 +12,13 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sidelight import DiverseDensity
 from sidelight.learn.svm import KernelSVM
 
 PUBLISHED_EM_DD = {"musk1": 84.9, "musk2": 86.9, "elephant": 77.1, "fox": 60.9, "tiger": 73.0}
 GRID = {"prototypes__epsilon": [0.05, 0.5], "prototypes__max_iter": [3, 12]}
-PAPER = {"epsilon": 0, "shrinkage": 0, "threshold": True, "max_iter": 100}
+PAPER = {"epsilon": 0, "shrinkage": 0, "threshold": True, "min_separation": 0, "max_iter": 100}
 
 
 def read_bags(data: Path, name: str) -> tuple[list[np.ndarray], np.ndarray]:
@@ -31,13 +30,7 @@ def read_bags(data: Path, name: str) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def classifier(**settings) -> Pipeline:
-    return Pipeline(
-        [
-            ("prototypes", DiverseDensity(**settings)),
-            ("scale", StandardScaler()),
-            ("svm", KernelSVM("rbf")),
-        ]
-    )
+    return Pipeline([("prototypes", DiverseDensity(**settings)), ("svm", KernelSVM("rbf"))])
 
 
 def percentages(scores: np.ndarray) -> str:

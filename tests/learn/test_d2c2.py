@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -122,3 +125,11 @@ def test_refusals_name_the_cause():
         D2C2(cue_weights={"color": 1}).fit(cues, EVENTS)
     with pytest.raises(InputError, match="codebook must be one of"):
         D2C2(codebook="all").fit(cues, EVENTS)
+
+
+def test_the_examples_in_the_manual_run(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "d2c2.md").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert capsys.readouterr().out == "coast texture\n"
+    assert names["search"].best_score_ > 0.9

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
 
 from sidelight import D2C2, DiverseDensity, InputError
@@ -47,16 +48,35 @@ def test_epsilon_finds_a_pattern_in_a_small_part_of_the_class():
     bags, labels = rng.normal(size=(400, 5, 6)), np.arange(400) // 200
     bags[:30, 0] = rng.normal(2, 0.1, size=(30, 6))
     errors = [
-        np.abs(DiverseDensity(32, epsilon=epsilon).fit(bags, labels).points_[0] - 2).max()
+        np.abs(
+            DiverseDensity(32, epsilon=epsilon, min_separation=0).fit(bags, labels).points_[0] - 2
+        ).max()
         for epsilon in (0, 0.5)
     ]
     assert errors[1] < 0.5 < errors[0]
 
 
+def test_one_true_prototype_is_not_drowned_by_chance_ones():
+    rng = np.random.default_rng(0)
+    bags, labels = rng.normal(size=(400, 10, 30)), np.arange(400) % 2
+    bags[labels == 1, 0, :5] += 2
+    pipelines = (
+        make_pipeline(DiverseDensity(min_separation=0), SVC()),
+        make_pipeline(DiverseDensity(), SVC()),
+    )
+    every, default = (
+        pipeline.fit(bags[:200], labels[:200]).score(bags[200:], labels[200:])
+        for pipeline in pipelines
+    )
+    assert default > max(0.85, every + 0.05)
+
+
 def test_the_threshold_is_the_mean_log_density():
     rng = np.random.default_rng(0)
     bags, labels = rng.normal(size=(40, 4, 3)), np.arange(40) % 2
-    every, kept = (DiverseDensity(threshold=on).fit(bags, labels) for on in (False, True))
+    every, kept = (
+        DiverseDensity(threshold=on, min_separation=0).fit(bags, labels) for on in (False, True)
+    )
     values = every.log_density_[every.prototype_classes_ == 1]
     above = values[values >= values.mean()]
     assert 0 < len(above) < len(values)

@@ -12,6 +12,7 @@ from sidelight.learn.prototypes import (
     Prototypes,
     Search,
     check_count,
+    check_real,
     encode_groups,
     find_prototypes,
     generator,
@@ -34,7 +35,10 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     epsilon : the chance that a bag of the class lacks the pattern. At 0 every one must have it.
     shrinkage : how strongly a prototype's weights are drawn towards one another.
     threshold : whether to drop the prototypes whose log Q is below their class's mean, as
-        the paper does. A classifier usually does better with them all.
+        the paper does.
+    min_separation : drop the prototypes that separate their class by less than this fraction of
+        what its best one does, or with two classes the best of either. Separation is the gap
+        between the two sides' mean distances, in standard deviations. 0 keeps them all.
     standardise : whether features start out, and shrink towards, counting equally. Turn it off
         when Euclidean distance already means something, as between embeddings.
     max_regions : each class is fitted to a sample of whole bags with about this many regions at
@@ -58,6 +62,7 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         epsilon: float = 0.05,
         shrinkage: float = 0.1,
         threshold: bool = False,
+        min_separation: float = 0.4,
         standardise: bool = True,
         max_regions: int = 24_000,
         max_iter: int = 30,
@@ -69,6 +74,7 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.epsilon = epsilon
         self.shrinkage = shrinkage
         self.threshold = threshold
+        self.min_separation = min_separation
         self.standardise = standardise
         self.max_regions = max_regions
         self.max_iter = max_iter
@@ -80,40 +86,54 @@ class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """Learn the prototypes of each class in ``y`` against all the others."""
         search = Search.of(self)
         check_count("max_regions", self.max_regions)
+        check_real("min_separation", self.min_separation, 1)
         bags = check_bags(X)
         classes, codes = encode_groups(y, len(bags), "y")
         sizes = bag_sizes(bags)
 
-        def fit_class(code: int, rng: np.random.Generator) -> Prototypes:
-            sample = sample_sides(codes, code, sizes, self.max_regions, rng)
-            return find_prototypes(Bags.pack(bags, sample), codes[sample] == code, search, rng)
+        def fit_class(code: int, rng: np.random.Generator) -> tuple[Prototypes, np.ndarray]:
+            indices = sample_sides(codes, code, sizes, self.max_regions, rng)
+            sample, positive = Bags.pack(bags, indices), codes[indices] == code
+            found = find_prototypes(sample, positive, search, rng)
+            return found, _separation(_distances(sample, found.points, found.weights), positive)
 
         streams = generator(self.random_state).spawn(len(classes))
-        found = run_tasks(fit_class, enumerate(streams), self.n_jobs)
-        self.classes_ = classes
-        self.points_ = np.concatenate([part.points for part in found])
-        self.weights_ = np.concatenate([part.weights for part in found])
-        self.log_density_ = np.concatenate([part.log_density for part in found])
-        self.prototype_classes_ = np.repeat(classes, [len(part.points) for part in found])
+        found, separations = zip(
+            *run_tasks(fit_class, enumerate(streams), self.n_jobs), strict=True
+        )
+        owners = np.repeat(np.arange(len(classes)), [len(part) for part in separations])
+        best = np.array([part.max() for part in separations])
+        if len(classes) == 2:
+            best[:] = best.max()
+        kept = np.concatenate(separations) >= self.min_separation * best[owners]
+
+        self.classes_, self.prototype_classes_ = classes, classes[owners[kept]]
+        self.points_ = np.concatenate([part.points for part in found])[kept]
+        self.weights_ = np.concatenate([part.weights for part in found])[kept]
+        self.log_density_ = np.concatenate([part.log_density for part in found])[kept]
         self._n_features_out, self.n_features_in_ = self.points_.shape
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """The weighted distance from each bag's closest region to each prototype.
-
-        The result is (bags, prototypes), and its columns are best standardised.
-        """
+        """The least weighted distance from each bag to each prototype: (bags, prototypes)."""
         check_is_fitted(self)
         bags = check_bags(X, self.n_features_in_)
         blocks = (Bags.pack(bags, block) for block in in_blocks(bags))
-        least = [
-            block.minimum(squared_distances(block.regions, self.points_, self.weights_))
-            for block in blocks
-        ]
-        return np.sqrt(np.concatenate(least))
+        return np.concatenate([_distances(block, self.points_, self.weights_) for block in blocks])
 
     def __sklearn_tags__(self) -> Tags:
         return bag_tags(super().__sklearn_tags__())
+
+
+def _distances(bags: Bags, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.sqrt(bags.minimum(squared_distances(bags.regions, points, weights)))
+
+
+def _separation(distances: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """How much closer the positive bags are in each column, in pooled standard deviations."""
+    own, others = distances[positive], distances[~positive]
+    gaps = np.maximum(others.mean(axis=0) - own.mean(axis=0), 0)
+    return gaps / np.sqrt((own.var(axis=0) + others.var(axis=0)) / 2 + 1e-6)
 
 
 def bag_tags(tags: Tags) -> Tags:

@@ -39,9 +39,7 @@ class Search:
         check_count("n_starts", self.n_starts)
         check_count("max_iter", self.max_iter, least=0)
         for name, limit in (("epsilon", 1), ("shrinkage", np.inf), ("tol", np.inf)):
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 <= float(value) < limit:
-                raise InputError(f"{name} must be at least 0 and below {limit}; got {value!r}.")
+            check_real(name, getattr(self, name), limit)
         for name in ("threshold", "standardise"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise InputError(f"{name} must be True or False; got {value!r}.")
@@ -139,6 +137,11 @@ def encode_groups(values: Any, bags: int, name: str) -> tuple[np.ndarray, np.nda
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+
+
+def check_real(name: str, value: Any, limit: float) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < limit:
+        raise InputError(f"{name} must be at least 0 and below {limit}; got {value!r}.")
 
 
 def generator(random_state: Any) -> np.random.Generator:
