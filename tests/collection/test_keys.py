@@ -244,7 +244,8 @@ def test_values_in_place_of_a_key():
 
 def test_summaries_bin_many_values_and_hide_coordinates():
     north = np.linspace(47.123, 47.124, 40)
-    collection = having(age=range(40), site=["a", "b", "b", None] * 10, lat=north, lon=north)
+    where = {"lat": north, "lon": north, "spot": ["47.1234, 8.5678", "47.1299, 8.5678"] * 20}
+    collection = having(age=range(40), site=["a", "b", "b", None] * 10, **where)
     summaries = {summary.key: summary for summary in summarise_keys(collection)}
     assert set(summaries) == {"age", "site", "source", "place"}
     assert (summaries["site"].coverage, summaries["site"].values) == (0.75, 2)

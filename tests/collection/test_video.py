@@ -58,16 +58,18 @@ def test_a_long_shot_is_sampled_by_time_not_by_count(film, pan):
         ("a.avi", "libx264"),
         ("a.avi", "mpeg4"),
         ("a.mov", "mpeg4"),
+        ("a.mov", "libx265"),
+        ("a.mpg", "mpeg2video"),
         ("a.webm", "libvpx-vp9"),
     ],
 )
 def test_any_frame_is_exact_in_any_order(film, pan, name, codec):
-    path = film(name, pan(50), codec)
+    path = film(name, pan(80), codec)
     video = frames.Video(path)
     expected = {round(t, 6): frames._to_picture(f, 1, 96).pixels for t, f in video.frames()}
     video.close()
-    assert len(expected) == 50
-    times = [*np.random.default_rng(0).permutation(list(expected)), *list(expected)[::3]]
+    assert len(expected) == 80
+    times = [*np.random.default_rng(0).permutation(list(expected))[:40], *list(expected)[::3]]
     items = [Item(path, float(time), seekable=video.regular) for time in times]
     with ThreadPoolExecutor(2) as pool:
         for time, picture in zip(times, pool.map(lambda i: decode(i, 96), items), strict=True):

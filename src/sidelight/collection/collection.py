@@ -29,6 +29,10 @@ _MODIFIED = re.compile(r"(.+)([:/@])(.+)")
 _HEMISPHERES = {"north": 1, "south": -1}
 
 
+class NoValuesError(InputError):
+    """A key exists, but is unknown for every image."""
+
+
 class Rows(NamedTuple):
     """How the rows that the user gave became items, by way of one entry for each file."""
 
@@ -193,7 +197,7 @@ class Collection:
         name, sign, argument = parts
         grouping = self._modify(name, sign, argument) if sign else self._look_up(name)
         if not grouping.names:
-            raise InputError(f"no image has a value for {typed!r}; {self._remedy(name)}")
+            raise NoValuesError(f"no image has a value for {typed!r}; {self._remedy(name)}")
         return grouping
 
     def _remedy(self, name: str) -> str:

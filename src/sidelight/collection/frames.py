@@ -122,7 +122,8 @@ class Video:
 
     def _seek(self, time: float) -> av.VideoFrame | None:
         """Formats without an index land late, so step back until decoding starts early enough."""
-        for margin in (0, 1, 4, 16, 64):
+        # An MPEG program stream stamps only some frames, and the first after a seek are misplaced.
+        for margin in (4, 16, 64) if self.container.format.name == "mpeg" else (0, 1, 4, 16, 64):
             if margin > time + 4:
                 break
             try:
@@ -145,8 +146,10 @@ class Video:
         try:
             for packet in self.container.demux(self.stream):
                 # A frame that no other refers to can be passed over on the way to a later one.
+                # Only H.264 marks those reliably: HEVC's may serve a higher temporal layer.
                 early = packet.pts is not None and self._seconds(packet.pts) < self._wanted
-                self._codec.skip_frame = "NONREF" if early and self._timed else "DEFAULT"
+                skip = early and self._timed and self._codec.name == "h264"
+                self._codec.skip_frame = "NONREF" if skip else "DEFAULT"
                 self.damaged |= packet.is_corrupt
                 try:
                     yield from packet.decode()

@@ -1,15 +1,17 @@
 """What each key of a collection offers, for choosing the keys worth testing."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from sidelight.collection.collection import Collection
+from sidelight.collection.collection import Collection, NoValuesError
 from sidelight.collection.derived import DERIVED, LATITUDE_COLUMNS, LONGITUDE_COLUMNS
 from sidelight.collection.grouping import Grouping
 from sidelight.errors import InputError
 
 _COORDINATE_WORDS = {*LATITUDE_COLUMNS, *LONGITUDE_COLUMNS, "gps", "coordinates", "coords"}
+_COORDINATE_PAIR = re.compile(r"\d\.\d{3,}°? ?[NS]?[,; ]+[+-]?\d+\.\d{3,}")
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,10 @@ def summarise_keys(collection: Collection, most: int = 12, bins: int = 4) -> lis
         try:
             grouping = collection.grouping(key)
         except InputError as error:
-            if key not in DERIVED or not str(error).startswith("no image has"):
+            if key not in DERIVED or not isinstance(error, NoValuesError):
                 summaries.append(KeySummary(key, 0.0, 0, None, str(error)))
+            continue
+        if any(map(_COORDINATE_PAIR.search, grouping.names)):
             continue
         coverage, values = float(np.mean(grouping.codes >= 0)), len(grouping.names)
         if values > most:
