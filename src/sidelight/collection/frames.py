@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -65,10 +65,11 @@ class Video:
                     metadata_errors="replace",
                 )
             )
-            self.stream: Any = self.container.streams.best("video")
-            if self.stream is None or self.stream.codec_context is None:
+            stream: Any = self.container.streams.best("video")
+            if stream is None or stream.codec_context is None:
                 raise UnreadableError("it holds no video that can be decoded")
-            self._codec: Any = self.stream.codec_context
+            self.stream: Any = stream
+            self._codec = cast("av.VideoCodecContext", stream.codec_context)
             check_size(self._codec.width, self._codec.height)
             if self.stream.disposition & av.stream.Disposition.attached_pic:
                 raise UnreadableError("it holds no video, only sound and a cover picture")
