@@ -12,12 +12,14 @@ _PLACES = (
 def sharing(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray, owner: int) -> np.ndarray:
     """The other groups that clearly have the pattern too, from (groups,) shares and intervals.
 
-    They are a third of the way or more from the poorest group to the owner, beyond doubt above it.
+    They are a third of the way or more from the poorest group to the owner, beyond doubt above it;
+    or they have as much as the owner.
     """
     poorest = shares.argmin()
     also = (shares - shares[poorest] >= (shares[owner] - shares[poorest]) / 3) & (
         lows > highs[poorest]
     )
+    also |= shares >= shares[owner]
     also[owner] = False
     return np.flatnonzero(also)
 

@@ -8,11 +8,12 @@ import numpy as np
 from sidelight.learn.bags import sample_evenly
 from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.candidates import Candidates
+from sidelight.learn.scan.choice import Choice
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detector import Detector
 from sidelight.learn.scan.permutation import Scan, evidence, scan
 from sidelight.learn.scan.prevalence import Optimism
-from sidelight.learn.scan.selection import Choice, distinct, passing
+from sidelight.learn.scan.selection import distinct, passing
 from sidelight.learn.scan.sharpening import sharpen
 from sidelight.runtime import Runtime
 from sidelight.workflows.proposals import (

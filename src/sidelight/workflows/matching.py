@@ -17,6 +17,8 @@ from sidelight.workflows.result import Result, load
 from sidelight.workflows.sightings import look_for
 from sidelight.workflows.study import Key, prepare
 
+_UNTESTED = "These patterns were never findings: the earlier groups were too small to test."
+
 
 def match(
     result: Result | str | os.PathLike[str],
@@ -65,8 +67,16 @@ def match(
         )
         for old, sighting in zip(earlier.patterns, sightings, strict=True)
     ]
+    notes = (_UNTESTED,) if earlier.verdict == "untested" or _UNTESTED in earlier.notes else ()
     return assemble(
-        study, patterns, sightings, running, command="match", verdict="matched", settings={}
+        study,
+        patterns,
+        sightings,
+        running,
+        command="match",
+        verdict="matched",
+        notes=notes,
+        settings={},
     )
 
 

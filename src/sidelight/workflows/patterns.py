@@ -113,11 +113,12 @@ def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:
 
 
 def _importance(found: Found, pattern: Pattern, sighting: Sighting) -> float:
-    """The effect less its margin of error, so that a large but shaky one does not lead."""
+    """The effect less its margin of error, discounted if the other groups have much of it too."""
     margins = np.array([(high - low) / 2 for low, high in pattern.intervals.values()])
     others = np.delete(margins, found.group)
     margin = np.hypot(margins[found.group], np.linalg.norm(others) / len(others))
     sure = max(pattern.effect - float(margin if pattern.significant else 0), pattern.effect / 10)
+    sure *= np.sqrt(pattern.effect / max(*pattern.prevalence.values(), pattern.effect, 1e-9))
     areas = sighting.areas[sighting.ranked(sighting.present)]
     return sure * (prominence(areas) if pattern.scope == "region" else 1)
 

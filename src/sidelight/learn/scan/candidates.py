@@ -40,6 +40,15 @@ class Candidates:
     scale: Scale
     narrow: bool = False
 
+    def clarity(self) -> np.ndarray:
+        """(C, J) each cut's gap, over the fall in score from its middle member: near 1 if clean."""
+        cuts = np.maximum(self.cuts, 1)
+        middle, last, after = (
+            np.take_along_axis(self.scores, np.minimum(at, self.scores.shape[1] - 1), axis=1)
+            for at in ((cuts - 1) // 2, cuts - 1, cuts)
+        )
+        return (last - after) / (middle - after + _TIE)
+
     def detector(self, ranking: int, length: int) -> Detector:
         threshold = self.scores[ranking, length - 1 : length + 1].mean(dtype=float)
         return Detector(self.source, self.space, self.points[ranking], float(threshold))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidelight.learn.codes import combine
+from sidelight.learn.scan.choice import Choice
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.selection import Choice
 
 _Z = 1.959964
 _RESAMPLES = 200
@@ -106,6 +106,7 @@ class Optimism:
         # Centring each rival on its own mean takes out the noise of the resampling itself.
         here, elsewhere = (s - s[:, 1:].mean(axis=1, keepdims=True) for s in (here, elsewhere))
         flattery = np.array([share[winners, resamples].mean() for share in (here, elsewhere)])
+        flattery *= 1 - choice.clarity  # a clean cut was not placed by luck
         flattery[abs(flattery) * totals[:2, 0] < 1] = 0  # less than one image: keep the count
         return float(flattery[0]), float(flattery[1])
 
