@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -71,14 +72,14 @@ def bucket(s3_endpoint):
 
 
 class Cluster:
-    def __init__(self, stack, folder):
+    def __init__(self, stack, folder, workers=2):
         self.stack, self.folder, port = stack, folder, free_port()
         self.address = f"tcp://127.0.0.1:{port}"
-        self.start("scheduler", "--port", str(port))
-        self.workers = [self.start_worker() for _ in range(2)]
+        self.scheduler = self.start("scheduler", "--port", str(port))
+        self.workers = [self.start_worker() for _ in range(workers)]
         client = distributed.Client(self.address, timeout=120, set_as_default=False)
         self.client = stack.enter_context(client)
-        self.client.wait_for_workers(2, timeout=120)
+        self.client.wait_for_workers(workers, timeout=120)
 
     def start_worker(self):
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", str(self.folder)]
@@ -172,6 +173,13 @@ def test_another_version_on_the_workers_is_an_error(cluster, monkeypatch):
     monkeypatch.setattr("sidelight.__version__", "0.0.0")
     with pytest.raises(InputError, match="same version"):
         list(parallel_map(abs, [1], Runtime(cluster=cluster.address)))
+
+
+def test_a_scheduler_lost_midway_is_named(tmp_path):
+    with ExitStack() as stack, pytest.raises(InputError, match="scheduler was lost"):
+        doomed = Cluster(stack, tmp_path, workers=1)
+        for _ in parallel_map(time.sleep, [0.05] * 100, Runtime(cluster=doomed.address)):
+            doomed.scheduler.kill()
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

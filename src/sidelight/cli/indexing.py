@@ -6,12 +6,10 @@ from typing import Annotated
 import typer
 
 from sidelight.cli import options
-from sidelight.cli.terminal import print_json, progress_bars
+from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
 from sidelight.errors import InputError
 
 app = typer.Typer()
-
-_SKIPS_SHOWN = 10
 
 
 class Action(StrEnum):
@@ -49,22 +47,18 @@ def index(
             progress=progress,
         )
     if json:
-        return print_json(summary)
-    typer.echo(
+        print_json(summary)
+        return
+    print_text(
         f"{summary['images']:,} images are cached in {summary['cache']};"
         f" {summary['computed']:,} were computed now."
     )
-    skipped = summary["skipped"]
-    for skip in skipped[:_SKIPS_SHOWN]:
-        typer.echo(f"Skipped {skip['path']!r}: {skip['reason']}")
-    if len(skipped) > _SKIPS_SHOWN:
-        typer.echo(f"Skipped {len(skipped) - _SKIPS_SHOWN:,} more; --json lists them all.")
-    return None
+    print_skipped(summary["skipped"])
 
 
 @app.command("cache")
 def manage_cache(
-    action: Annotated[Action, typer.Argument(metavar="[show|prune]")] = Action.show,
+    action: Annotated[Action, typer.Argument(metavar="ACTION")] = Action.show,
     older_than: Annotated[
         float | None, typer.Option(metavar="DAYS", help="Prune what was not used for this long.")
     ] = None,
@@ -95,7 +89,8 @@ def manage_cache(
     if json:
         print_json(summary)
     else:
-        typer.echo("\n".join(lines))
+        for line in lines:
+            print_text(line)
 
 
 def _size(count: int) -> str:

@@ -1,5 +1,7 @@
 """`parallel_map` on a Dask cluster."""
 
+import math
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +19,8 @@ from sidelight.runtime import Runtime
 from sidelight.workflows.threads import worker_thread
 
 CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 2
+_LOST = "the cluster's scheduler was lost; run again, and what is cached is not repeated"
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,15 @@ def cluster_map(
         remaining = iter(inputs)
         pending: deque[Any] = deque()
         try:
-            if not client.nthreads():
+            if not _threads(client):
                 runtime.progress("Waiting for the cluster's first worker", 0, 1)
                 distributed.wait(held)
                 runtime.progress("Waiting for the cluster's first worker", 1, 1)
+            counted = -math.inf
             while True:
-                room = max(0, 4 * max(2, sum(client.nthreads().values())) - len(pending))
+                if time.monotonic() > counted + _RECOUNT_SECONDS:  # workers come and go
+                    window, counted = 4 * max(2, _threads(client)), time.monotonic()
+                room = max(0, window - len(pending))
                 pending.extend(submit(_Opaque(x), pure=False) for x in islice(remaining, room))
                 if not pending:
                     return
@@ -60,10 +67,8 @@ def cluster_map(
                 "one task killed several workers in turn, most likely by using too much memory;"
                 " give the workers more, or fewer threads"
             ) from error
-        except CancelledError as error:
-            raise InputError(
-                "the cluster's scheduler was lost; run again, and what is cached is not repeated"
-            ) from error
+        except (CancelledError, distributed.comm.CommClosedError) as error:
+            raise InputError(_LOST) from error
         finally:
             for future in (*pending, held):
                 future.release()
@@ -84,6 +89,13 @@ def _connect(distributed: Any, cluster: Any) -> Iterator[Any]:
         ) from error
     with client:
         yield client
+
+
+def _threads(client: Any) -> int:
+    try:
+        return sum(client.nthreads().values())
+    except OSError as error:
+        raise InputError(_LOST) from error
 
 
 def _hold(shared: _Opaque) -> _Opaque:
