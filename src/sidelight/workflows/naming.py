@@ -18,8 +18,9 @@ from sidelight.vision.naming.vocabulary import Vocabulary, read_vocabulary
 from sidelight.workflows.parallel import parallel_map
 
 _PROMPT = "a photo of {}"
-_MEMBERS = 6
-_OTHERS = 40
+_MEMBERS = 5
+_OTHERS = 24
+_MARGINS = (1.1, 3.0)  # the region by itself, and in its surroundings
 _CROP_SIDE = 224
 _LARGEST_DECODE = 2048
 
@@ -69,7 +70,7 @@ class Naming:
         }
 
     def logits(self, sets: Sequence[Sequence[Region]], runtime: Runtime) -> list[np.ndarray]:
-        """For each set, the (regions, names) log odds that a name goes with a region.
+        """For each set, the (regions, 2, names) log odds that a name goes with a view of a region.
 
         A region whose image can no longer be read has no row.
         """
@@ -83,7 +84,8 @@ class Naming:
             runtime.progress("Naming patterns", len(vectors), len(regions))
         stream = iter(vectors)
         rows = [[v for _ in some if (v := next(stream)) is not None] for some in sets]
-        return [model.logits(np.reshape(some, (-1, texts.shape[1])), texts) for some in rows]
+        shape = (-1, len(_MARGINS), texts.shape[1])
+        return [model.logits(np.reshape(some, shape), texts) for some in rows]
 
 
 def _spread(regions: Sequence[Region]) -> Sequence[Region]:
@@ -113,15 +115,15 @@ def _embed_region(model: Siglip, region: Region) -> np.ndarray | None:
         pixels = decode(region.item, size).pixels
     except UnreadableError:
         return None
-    return model.embed_image(_crop(pixels, region.box))
+    return np.stack([model.embed_image(_crop(pixels, region.box, margin)) for margin in _MARGINS])
 
 
-def _crop(pixels: np.ndarray, box: Box) -> np.ndarray:
-    """The box with a small margin, widened where it is a sliver or only a few pixels across."""
+def _crop(pixels: np.ndarray, box: Box, margin: float) -> np.ndarray:
+    """The box enlarged by `margin`, widened where it is a sliver or only a few pixels across."""
     frame = np.array(pixels.shape[1::-1])
     start, end = np.reshape(box, (2, 2)) * frame
-    size = 1.1 * (end - start)
-    size = np.minimum(np.maximum(size, max(size.max() / 3, 40)), frame)
+    size = end - start
+    size = np.minimum(margin * np.maximum(size, max(size.max() / 3, 36)), frame)
     left, top = np.clip((start + end - size) / 2, 0, frame - size).astype(int)
     width, height = np.ceil(size).astype(int)
     return pixels[top : top + height, left : left + width]
