@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -211,6 +212,14 @@ def test_models_from_other_settings_are_refused(saved, old, new, message):
     (saved / "model.json").write_text(text.replace(old, new))
     with pytest.raises(InputError, match=message):
         sidelight.load_model(saved)
+
+
+def test_a_model_saved_in_format_1_still_gives_its_answers(data):
+    """It was trained on `photo`'s images, so a change to its cues or to the grid shows here too."""
+    model = sidelight.load_model(Path(__file__).parent / "model-format-1")
+    table = model.predict(data / "test" / "007" / "0.png")
+    assert table["label"].item() == "007"
+    assert table["score"].item() == pytest.approx(0.986, abs=0.03)
 
 
 def test_pickled_or_cut_arrays_are_refused(saved):

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from sidelight.cli import options
-from sidelight.cli.terminal import print_json, print_text, progress_bars
+from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _CLASSES_SHOWN = 20
-_SKIPS_SHOWN = 3
 
 Saved = Annotated[str, Argument(metavar="MODEL", help="A folder that `sidelight train` wrote.")]
 Label = Annotated[str | None, Option(metavar="KEY", help="What gives each image's class.")]
@@ -229,8 +228,4 @@ def _finish(summary: dict[str, Any], json: bool, *lines: str) -> None:
         return
     for line in lines:
         print_text(line)
-    skipped = summary["skipped"]
-    for skip in skipped[:_SKIPS_SHOWN]:
-        print_text(f"Skipped {skip['path']}: {skip['reason']}")
-    if len(skipped) > _SKIPS_SHOWN:
-        print_text(f"Skipped {len(skipped) - _SKIPS_SHOWN:,} more; --json lists them all.")
+    print_skipped(summary["skipped"])

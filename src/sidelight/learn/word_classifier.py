@@ -46,8 +46,11 @@ class WordClassifier:
         ]
         return cls(svm, probe, _SHARES[int(np.argmax(merits))])
 
-    def class_scores(self, histograms: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
-        scores = self.svm.class_scores(histograms)
+    def class_scores(
+        self, histograms: np.ndarray | None, embeddings: np.ndarray | None
+    ) -> np.ndarray:
+        """(n, classes). An input whose part has no share may be None."""
         if self.probe is None:
-            return scores
-        return self.share * scores + (1 - self.share) * self.probe.class_scores(embeddings)
+            return self.svm.class_scores(histograms)
+        scores = (1 - self.share) * self.probe.class_scores(embeddings)
+        return scores + self.share * self.svm.class_scores(histograms) if self.share else scores

@@ -54,5 +54,5 @@ def spotlight(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
     """A thumbnail that is dimmed except where the evidence, a map of any size, is above 0."""
     light = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE), 0, 1).astype(np.float32)
     resized = Image.fromarray(light).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
-    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized)
+    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized) ** 2
     return encode_thumbnail((pixels * brightness[..., None]).astype(np.uint8), _MAP_SIDE)

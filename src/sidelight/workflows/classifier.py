@@ -36,8 +36,8 @@ class Classifier(Protocol):
     def affinities(self) -> np.ndarray:
         """(classes, features): above 0 where a class has more of a word than classes in general."""
 
-    def read(self, items: Sequence[Item], runtime: Runtime) -> Any:
-        """The `Images` that the other methods take."""
+    def read(self, items: Sequence[Item], runtime: Runtime, words: bool = True) -> Any:
+        """The `Images` that the other methods take; without ``words``, for `class_scores` only."""
 
     def encode(self, images: Any) -> np.ndarray:
         """(n, features) float32."""

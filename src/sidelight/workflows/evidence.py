@@ -96,6 +96,8 @@ def _telling_words(
         patches = []
         for owner in owners:
             boxes = found[owner].boxes[found[owner].words == word]
+            areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+            boxes = boxes[areas > 0.9 * areas.max()]  # Small patches are hard to recognise.
             x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 * (_MAP_SIDE - 1)).round().astype(int).T
             patches.append(page.patch(pictures[owner], boxes[evidence[owner][y, x].argmax()]))
         words.append(page.Word(int(word), patches))

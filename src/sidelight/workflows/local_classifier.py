@@ -101,15 +101,16 @@ class LocalClassifier:
         runtime.progress("Training the SVM", 1, 1)
         return cls(images.vocabularies, backbone, encoder, svms, log_ratios(histograms, labels))
 
-    def read(self, items: Sequence[Item], runtime: Runtime) -> LocalImages:
-        return find_words(items, self.vocabularies, self.backbone, runtime)
+    def read(self, items: Sequence[Item], runtime: Runtime, words: bool = True) -> LocalImages:
+        needed = self.vocabularies if words or self.svms.share else {DEEP: self.vocabularies[DEEP]}
+        return find_words(items, needed, self.backbone, runtime)
 
     def encode(self, images: LocalImages) -> np.ndarray:
         return self.encoder.transform(images)
 
     def class_scores(self, images: LocalImages) -> np.ndarray:
         embeddings = None if self.svms.probe is None else images.embeddings()
-        return self.svms.class_scores(self.encode(images), embeddings)
+        return self.svms.class_scores(self.encode(images) if self.svms.share else None, embeddings)
 
     def occurrences(self, images: LocalImages, index: int) -> Occurrences:
         words = self.encoder.site_words(images[index])

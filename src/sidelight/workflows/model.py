@@ -78,7 +78,7 @@ class Model:
         """
         run = Runtime(**runtime)
         collection = open_collection(source, run)
-        images = self._classifier.read(collection.items, run)
+        images = self._classifier.read(collection.items, run, words=False)
         found = in_batches(self._classifier.class_scores, images, "Classifying", run)
         second, first = np.partition(found, -2, axis=1)[:, -2:].T
         columns = {
@@ -112,7 +112,7 @@ class Model:
         labels = collection.grouping(label)
         truth = class_indices(labels, self.classes)
         rows, skipped = labelled_only(collection, labels)
-        images = self._classifier.read([collection.items[row] for row in rows], run)
+        images = self._classifier.read([collection.items[row] for row in rows], run, words=False)
         found = in_batches(self._classifier.class_scores, images, "Classifying", run)
         features = images.features
         result = score_classes(truth[rows[features.kept]], found)

@@ -109,7 +109,7 @@ class RegionClassifier:
         runtime.progress("Training the SVM", 1, 1)
         return cls(vision, codebook, mean, spread, svm, affinities)
 
-    def read(self, items: Sequence[Item], runtime: Runtime) -> RegionImages:
+    def read(self, items: Sequence[Item], runtime: Runtime, words: bool = True) -> RegionImages:
         return describe_regions(items, self.vision, runtime)
 
     def encode(self, images: RegionImages) -> np.ndarray:
