@@ -17,7 +17,7 @@ _EFFORTS = {
     SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0),
     DEEP: Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=1.5),
 }
-_OTHER_EFFORT = Effort(seeds=256, dimensions=64, damping=1.0, unit=False, penalty=3.0)
+_OTHER_EFFORT = Effort(seeds=448, dimensions=96, damping=1.0, unit=False, penalty=3.0)
 _SMALLEST_DEEP = 0.015
 """Spots look after small things; a deep region below this size only echoes its surroundings."""
 

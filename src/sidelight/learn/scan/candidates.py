@@ -112,7 +112,7 @@ def tail(
     projection = np.zeros((columns, 1), np.float32)
     projection[column] = sign
     space = Space(np.zeros(columns, np.float32), projection)
-    scores = space.embed(values)[:, 0].astype(np.float32)
+    scores = space.embed(values)[:, 0]
     detector = Detector(source, space, np.empty(0, np.float32), 0.0)
     found = single_ranking(detector, scores, None, np.arange(count), penalty)
     ranked, cuts = found.scores[0], found.cuts[0]

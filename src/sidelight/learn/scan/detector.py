@@ -34,8 +34,8 @@ class Source(NamedTuple):
 class Space:
     """Maps a cue's vectors x to ``(x - mean) @ projection``, scaled to length 1 if `unit`.
 
-    A one-dimensional `projection` is a weight for each feature. Regions that cover less than
-    `smallest` of the frame are passed over.
+    The space of a `ball` has a weight for each feature as its `projection`. Regions that cover
+    less than `smallest` of the frame are passed over.
     """
 
     mean: np.ndarray
@@ -67,13 +67,12 @@ class Space:
         return np.where(areas < self.smallest, np.float32(4), np.float32(0))
 
     def embed(self, vectors: np.ndarray) -> np.ndarray:
-        """(..., d) vectors in this space, rounded to the float16 in which the search holds them."""
+        """(..., d) vectors in this space, as float32."""
         flat = np.subtract(vectors, self.mean, dtype=np.float32).reshape(-1, len(self.mean))
-        flat = flat * self.projection if self.projection.ndim == 1 else flat @ self.projection
+        flat = flat @ self.projection
         if self.unit:
             flat /= np.sqrt(np.einsum("nd,nd->n", flat, flat))[:, None] + 1e-12
-        largest = np.finfo(np.float16).max
-        return flat.clip(-largest, largest).astype(np.float16).reshape(*vectors.shape[:-1], -1)
+        return flat.reshape(*vectors.shape[:-1], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,26 +115,38 @@ def detect(detectors: Sequence[Detector], source: Source) -> Detections:
     scores = np.empty((len(detectors), len(bags)), np.float32)
     regions = np.empty(scores.shape, np.intp)
     taken = np.zeros(bags.shape[:2], bool)
-    by_space: dict[Space, list[int]] = {}
-    for index, detector in enumerate(detectors):
-        by_space.setdefault(detector.space, []).append(index)
+    thresholds = np.array([detector.threshold for detector in detectors])
     for block in in_blocks(bags):
         rows = slice(block.start, block.stop)
-        vectors, areas = np.asarray(bags[rows]), source.areas[rows, :, None]
-        sizes = showable(areas)
-        for space, indices in by_space.items():
-            embedded = space.embed(vectors.reshape(-1, vectors.shape[-1]))
-            points = np.stack([detectors[index].point for index in indices])
-            each = 1 - squared_distances(embedded, points) / 2 if points.size else embedded
-            each = each.reshape(*vectors.shape[:2], -1).astype(np.float32)
-            each -= space.handicap(areas)
-            thresholds = np.array([detectors[index].threshold for index in indices])
-            best = each.max(axis=1, keepdims=True)
-            good = each >= np.minimum(best, best - slack * (best - thresholds))
-            scores[indices, rows] = best[:, 0].T
-            regions[indices, rows] = np.where(good, sizes, -1).argmax(axis=1).T
-            taken[rows] |= (each > thresholds).any(axis=2)
+        vectors, areas = np.asarray(bags[rows], np.float32), source.areas[rows]
+        each = _scores(detectors, vectors.reshape(-1, vectors.shape[-1])).reshape(-1, *areas.shape)
+        each -= [detector.space.handicap(areas) for detector in detectors]
+        scores[:, rows] = best = each.max(axis=2)
+        good = each >= np.minimum(best, best - slack * (best - thresholds[:, None]))[..., None]
+        regions[:, rows] = np.where(good, showable(areas), -1).argmax(axis=2)
+        taken[rows] = (each > thresholds[:, None, None]).any(axis=0)
     return Detections(scores, regions, taken)
+
+
+def _scores(detectors: Sequence[Detector], vectors: np.ndarray) -> np.ndarray:
+    """(p, m) scores of (m, d) vectors, with one product for each space and one for all balls."""
+    batches: dict[Space | None, list[int]] = {}
+    for index, detector in enumerate(detectors):
+        is_ball = detector.space.projection.ndim == 1
+        batches.setdefault(None if is_ball else detector.space, []).append(index)
+    scores = np.empty((len(detectors), len(vectors)), np.float32)
+    for space, indices in batches.items():
+        some = [detectors[index] for index in indices]
+        points = np.stack([detector.point for detector in some])
+        if space is None:
+            centres = np.stack([detector.space.mean for detector in some])
+            weights = np.stack([detector.space.projection for detector in some])
+            scores[indices] = 1 - squared_distances(vectors, centres, weights).T / 2
+        elif points.size:
+            scores[indices] = 1 - squared_distances(space.embed(vectors), points).T / 2
+        else:
+            scores[indices] = space.embed(vectors).T
+    return scores
 
 
 def showable(areas: np.ndarray) -> np.ndarray:

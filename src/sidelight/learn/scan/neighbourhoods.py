@@ -17,7 +17,7 @@ from sidelight.learn.bags import BagList, squared_distances
 from sidelight.learn.products import top_bags
 from sidelight.learn.scan.candidates import Candidates, cut_points
 from sidelight.learn.scan.detector import Source, Space
-from sidelight.learn.scan.seeds import dense_seeds, random_seeds
+from sidelight.learn.scan.seeds import dense_seeds, random_seeds, rarity
 
 Mapper = Callable[..., Iterator[Any]]
 """``mapper(function, inputs, shared=shared)`` yields each ``function(shared, input)`` in order."""
@@ -25,6 +25,9 @@ Mapper = Callable[..., Iterator[Any]]
 _SUPPORT = 10
 _SHIFTS = 2
 _REACH = 8
+_STEPS = 8192
+"""Vectors are held as int16 in these steps: half the memory of float32, and quick to widen."""
+
 _FEWEST_POINTS = 48
 _POINTS_PER_TASK = 256
 _REGIONS_PER_BLOCK = 2048
@@ -91,9 +94,12 @@ def search(
     handicaps = space.handicap(source.areas[rows])
     images, usable = _Images(vectors, half_norms + handicaps, units, device), handicaps == 0
     count = min(effort.seeds, np.count_nonzero(usable))
-    points = random_seeds(vectors, usable, count // 2 if source.scale == "spot" else count, rng)
     if source.scale == "spot":
-        points = np.vstack([points, dense_seeds(vectors, units, count // 2, rng, mapper)])
+        clumped = dense_seeds(vectors, units, count // 2, rng, mapper)
+        points = np.vstack([random_seeds(vectors, usable, count // 2, rng), clumped])
+    else:
+        points = random_seeds(vectors, usable if space.unit else rarity(half_norms), count, rng)
+    points /= _STEPS
     support = int(np.clip(len(np.unique(units)) // 6, 2, _SUPPORT))
     narrowest = True
     while True:
@@ -113,18 +119,20 @@ def search(
         count = max(_FEWEST_POINTS, count // 4)
         tight = ranked.take(np.argsort(-ranked.scores[:, -1] * novelty, kind="stable"))
         carried = tight.points[_apart(tight, length, 0.5)[: count // 2]]
-        points = np.vstack([carried, random_seeds(vectors, usable, count - len(carried), rng)])
+        points = np.vstack(
+            [carried, random_seeds(vectors, usable, count - len(carried), rng) / _STEPS]
+        )
         support, narrowest = 4 * support, False
 
 
 def _embed(space: Space, bags: BagList, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    vectors = np.empty((len(rows), bags.shape[1], space.projection.shape[1]), np.float16)
+    vectors = np.empty((len(rows), bags.shape[1], space.projection.shape[1]), np.int16)
     half_norms = np.empty(vectors.shape[:2], np.float32)
     order, step = np.argsort(rows), _REGIONS_PER_BLOCK // bags.shape[1]
     for start in range(0, len(rows), step):
         places = order[start : start + step]
-        vectors[places] = block = space.embed(np.asarray(bags[rows[places]]))
-        block = block.astype(np.float32)
+        block = space.embed(np.asarray(bags[rows[places]]))
+        vectors[places] = np.rint(block * _STEPS).clip(-32767, 32767)
         half_norms[places] = np.einsum("nrd,nrd->nr", block, block) / 2
     return vectors, half_norms
 
@@ -134,13 +142,16 @@ def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _
     for _ in range(_SHIFTS):
         ranked = _rank(images, points, length)
         chosen = _first_of_each_unit(images.units[ranked.members], support)
-        points = np.stack(
-            [
-                images.vectors[members[first], regions[first]].mean(axis=0, dtype=np.float32)
-                for members, regions, first in zip(
-                    ranked.members, ranked.regions, chosen, strict=True
-                )
-            ]
+        points = (
+            np.stack(
+                [
+                    images.vectors[members[first], regions[first]].mean(axis=0, dtype=np.float32)
+                    for members, regions, first in zip(
+                        ranked.members, ranked.regions, chosen, strict=True
+                    )
+                ]
+            )
+            / _STEPS
         )
     return _rank(images, points, length)
 
@@ -148,7 +159,7 @@ def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _
 def _rank(images: _Images, points: np.ndarray, length: int) -> _Ranked:
     """The `length` images with the closest regions to each point, closest first."""
     members, regions, scores = top_bags(
-        points, images.vectors, images.half_norms, length, images.device
+        points / _STEPS, images.vectors, images.half_norms, length, images.device
     )
     scores += 1 - np.einsum("cd,cd->c", points, points)[:, None] / 2
     return _Ranked(points, members, regions, scores)

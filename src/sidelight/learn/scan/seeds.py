@@ -13,12 +13,19 @@ _NEAR, _FAR = 6, 192
 
 
 def random_seeds(
-    vectors: np.ndarray, usable: np.ndarray, count: int, rng: np.random.Generator
+    vectors: np.ndarray, chances: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """`count` of the (n, R, d) vectors in the (n, R) mask `usable`, or all if there are fewer."""
-    places = np.flatnonzero(usable)
-    chosen = rng.choice(places, min(count, len(places)), replace=False)
+    """Draw up to `count` of the (n, R, d) vectors, in proportion to their (n, R) `chances`."""
+    count = min(count, np.count_nonzero(chances))
+    chosen = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
     return vectors.reshape(-1, vectors.shape[-1])[chosen].astype(np.float32)
+
+
+def rarity(norms: np.ndarray) -> np.ndarray:
+    """Chances that favour regions far from the mean, where a mark of an unusual colour lies."""
+    ranks = np.empty(norms.size)
+    ranks[np.argsort(-norms, axis=None, kind="stable")] = np.arange(norms.size)
+    return 1 / (ranks.reshape(norms.shape) + 0.02 * norms.size)
 
 
 def dense_seeds(

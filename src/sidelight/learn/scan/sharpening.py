@@ -29,7 +29,7 @@ def sharpen(
     own : (m,) mask of the group's images.
     controls : (m,) codes. Each level's mean is taken off, so that the control is not learnt.
     """
-    regions = detector.space.embed(source.vectors[rows]).astype(np.float32)
+    regions = detector.space.embed(source.vectors[rows])
     handicaps = detector.space.handicap(source.areas[rows])
     point = detector.point
     found = (regions @ point - handicaps).max(axis=1) + (1 - point @ point) / 2 > detector.threshold

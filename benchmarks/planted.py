@@ -1,0 +1,46 @@
+"""Is a planted mark the top finding, with the right members? 25 of 500 photos, or 100 for a
+whole-image change. Uses photos that no setting was chosen on, unless --development is given."""
+
+import argparse
+import tempfile
+
+import numpy as np
+
+import sidelight
+from benchmarks.marks import LOCAL, WHOLE
+from benchmarks.planting import DEVELOPMENT_MARKS, DEVELOPMENT_POOLS, REPORTED_POOLS, make_trial
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--kinds", nargs="+", default=[*LOCAL, *WHOLE])
+    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--cues")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--development", action="store_true")
+    options = parser.parse_args()
+    pools = DEVELOPMENT_POOLS if options.development else REPORTED_POOLS
+
+    print(
+        "| Mark | Photos | F1 ≥ 0.8 | Median F1 | Found at all | Each trial |\n" + "|---" * 6 + "|"
+    )
+    for kind in options.kinds:
+        marked, scores = 100 if kind in WHOLE else 25, []
+        for number in range(options.trials):
+            with tempfile.TemporaryDirectory() as work:
+                pool = pools[number % len(pools)]
+                trial = make_trial(options.data, work, pool, kind, number, marked)
+                result = sidelight.diff(trial.table, "group", cues=options.cues, jobs=options.jobs)
+                scores.append(trial.top_f1(result))
+        scores = np.array(scores)
+        name = kind.replace("_", " ") + " *" * (kind in DEVELOPMENT_MARKS)
+        print(
+            f"| {name} | {marked} | {(scores >= 0.8).sum()}/{len(scores)} | {np.median(scores):.2f}"
+            f" | {(scores >= 0.4).sum()}/{len(scores)} | {' '.join(f'{s:.2f}' for s in scores)} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
