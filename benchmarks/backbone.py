@@ -1,6 +1,6 @@
 """The default pipeline's speed beside a bare forward pass, and what int8 costs in agreement.
 
-python -m benchmarks.backbone DATA [--part speed|agreement] [--images N] [--jobs N]
+python -m benchmarks.backbone DATA [--part speed|agreement|findings] [--images N] [--jobs N]
 """
 
 import argparse
@@ -137,14 +137,46 @@ def agreement(data, count, jobs):
         print(f"| {layer} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |")
 
 
+def findings(data, count, jobs):
+    """The deep cue's findings in int8 and float32, with a watermark on a third of the summers."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        for season in ("summer", "winter"):
+            Path(folder, "photos", season).mkdir(parents=True)
+            for number, path in enumerate(sample(data / "yosemite" / season, count)):
+                photo, marked = Image.open(path), season == "summer" and number % 3 == 0
+                photo = marks.plant("watermark", photo, 0, rng)[0] if marked else photo
+                name = f"{'marked' if marked else 'clean'}-{number}.png"
+                photo.save(Path(folder, "photos", season, name))
+        diff = partial(sidelight.diff, f"{folder}/photos", cues="deep", cache=folder, jobs=jobs)
+        runs = [(device, seed) for device in ("cpu:0", "cpu") for seed in range(3)]
+        results = [diff(device=device, seed=seed) for device, seed in runs]
+        marked = {str(path) for path in Path(folder).rglob("marked-*.png")}
+
+    def photos(result):
+        return [set(result.matches.filter(pattern=p.id)["path"]) for p in result.findings]
+
+    def overlap(wanted, found):
+        return max((len(wanted & them) / len(wanted | them) for them in found), default=0)
+
+    print("Jaccard overlap of the closest finding's photos with the marked photos, and with those")
+    print("of each finding of the first run. Other seeds show how much the search itself varies.\n")
+    print(
+        "| | seed | findings | marked photos | first run's findings, mean |\n|---|---|---|---|---|"
+    )
+    for (device, seed), found in zip(runs, map(photos, results), strict=True):
+        same = np.mean([overlap(wanted, found) for wanted in photos(results[0])])
+        name = "int8" if device == "cpu" else "float32"
+        print(f"| {name} | {seed} | {len(found)} | {overlap(marked, found):.2f} | {same:.2f} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--part", choices=["speed", "agreement"])
+    parser.add_argument("--part", choices=["speed", "agreement", "findings"], default="speed")
     parser.add_argument("--images", type=int, default=128)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    for part in (speed, agreement):
-        if arguments.part in (None, part.__name__):
+    for part in (speed, agreement, findings):
+        if part.__name__ == arguments.part:
             part(arguments.data, arguments.images, arguments.jobs)
-            print()
