@@ -138,7 +138,8 @@ def _outcome(key: SurveyedKey) -> str:
     chance = p_value(key.p_value)
     if not key.significant:
         return chance
-    return f"strength {key.strength:.2f}, {chance}; clearest in the {key.carrier} of “{key.value}”"
+    strength = f"{key.strength:.2f}" if (key.strength or 0) >= 0.005 else "< 0.01"
+    return f"strength {strength}, {chance}; clearest in the {key.carrier} of “{key.value}”"
 
 
 def _values(key: SurveyedKey) -> str:
