@@ -42,23 +42,24 @@ class Trial:
     table: pl.DataFrame
     boxes: dict
 
-    def f1(self, paths, boxes):
-        """Score the members of a finding, from any group, given their boxes as fractions."""
-        hits = sum(
+    def hits(self, paths, boxes):
+        """How many members of a finding are on the mark, given their boxes as fractions."""
+        return sum(
             path in self.boxes and (self.kind in WHOLE or on_mark(box, self.boxes[path]))
             for path, box in zip(paths, boxes, strict=True)
         )
-        return 2 * hits / (len(paths) + len(self.boxes))
+
+    def top_members(self, result, *conditions):
+        """The paths and boxes of the top finding's members; none if there is no finding."""
+        top = [pattern.id for pattern in result.findings[:1]]
+        rows = result.matches.filter(pl.col("pattern").is_in(top), *conditions)
+        sizes = np.tile(rows.select("width", "height").to_numpy(), 2)
+        return rows["path"].to_list(), rows.select("x0", "y0", "x1", "y1").to_numpy() / sizes
 
     def top_f1(self, result):
-        """The F1 of a result's top finding, or 0 if it has none."""
-        if not result.findings:
-            return 0.0
-        rows = result.matches.filter(pl.col("pattern") == result.findings[0].id)
-        sizes = np.tile(rows.select("width", "height").to_numpy(), 2)
-        return self.f1(
-            rows["path"].to_list(), rows.select("x0", "y0", "x1", "y1").to_numpy() / sizes
-        )
+        """The F1 of the top finding, whose members in any group count."""
+        paths, boxes = self.top_members(result)
+        return 2 * self.hits(paths, boxes) / (len(paths) + len(self.boxes))
 
 
 def on_mark(box, mark):

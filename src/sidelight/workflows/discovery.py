@@ -9,7 +9,7 @@ from sidelight.learn.bags import sample_evenly
 from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.choice import Choice
-from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.detector import Detector
 from sidelight.learn.scan.permutation import Scan, evidence, scan
 from sidelight.learn.scan.prevalence import Optimism
@@ -137,7 +137,7 @@ def judge(
     design = question.design()
     outcome = scan(families, design, rng, mapper_of(runtime))
     bar = outcome.bar if question.tested else 0.0
-    choices = passing(families, outcome, bar)
+    choices = passing(families, outcome, bar, FEWEST_UNITS if question.tested else 2)
     chosen = distinct(choices, design.observed, question.views.source, question.rows)
 
     found = _measure(chosen, choices, outcome, design, question, rng)
@@ -210,7 +210,7 @@ def _sharpened(
 
     families = rank_by(detectors, question.views, rows, question.counted[rows])
     outcome = scan(families, design, rng, mapper_of(runtime))
-    passed = {choice.candidates: choice for choice in passing(families, outcome, outcome.bar)}
+    passed = {c.candidates: c for c in passing(families, outcome, outcome.bar, FEWEST_UNITS)}
     kept = []
     for parent, old, new in zip(parents, families[::2], families[1::2], strict=True):
         choice, to_beat = passed.get(new), passed[old].evidence if old in passed else 0

@@ -66,21 +66,27 @@ def plain_pattern(study: Study, census: Census, sighting: Sighting) -> Pattern:
         prevalence=_by_name(study.names, shares),
         intervals=_intervals(study.names, *wilson(shares, census.units)),
         position=spread.position(sighting.boxes[sighting.present]),
-        description=_description(sighting.detector) if cue.scope == "image" else None,
+        description=_description(study, sighting) if cue.scope == "image" else None,
     )
 
 
-def _description(detector: Detector) -> str | None:
+def _description(study: Study, sighting: Sighting) -> str | None:
     """What a whole-image pattern measures, in words."""
-    cue = cue_of(detector.source)
+    detector, cue = sighting.detector, cue_of(sighting.detector.source)
     if not detector.point.size:
         signs = detector.space.projection[:, 0]
         measure = cue.measures[np.flatnonzero(signs)[0]]
         return measure.high if signs.sum() > 0 else measure.low
-    centre = 2 ** detector.space.mean.astype(float)
-    if cue.name == "resolution":
-        return f"sized {512 * centre[0]:.0f} × {512 * centre[1]:.0f} pixels"
-    return f"{centre[0]:.2f} times as wide as high"
+    sizes = np.asarray(study.views.arrays["size"])[sighting.present]
+    if not len(sizes):
+        return f"of one particular {cue.carrier}"
+    distinct, counts = np.unique(sizes, axis=0, return_counts=True)
+    width, height = distinct[counts.argmax()]
+    return (
+        f"sized {width} × {height} pixels"
+        if cue.name == "resolution"
+        else f"{width / height:.2f} times as wide as high"
+    )
 
 
 def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sidelight.learn.scan.design import Design
 
 _Z = 1.959964
 _RESAMPLES = 200
-_RIVALS = 16
+_RIVALS = 24
 
 
 def wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +53,7 @@ class Census:
 class Optimism:
     """Estimates by the bootstrap how much a pattern's selection has flattered it.
 
-    In each resample of the cells, the best of the pattern's close rivals is chosen again, if it
+    In each resample of the cells, the best of the pattern and its runners-up is chosen again, if it
     passes. Its prevalence there less its prevalence in the real sample is what choosing adds.
     """
 
@@ -81,7 +82,7 @@ class Optimism:
         kinds = np.stack([own, ~own, expected]).astype(np.float32)
         totals = kinds @ self.weights
         sums, penalties = [], []
-        for rival in self._closest(choice, rivals):
+        for rival in _runners_up(choice, rivals):
             family = rival.candidates
             cuts = family.cuts[rival.ranking]
             cuts = cuts[(cuts > 0) & (cuts <= 2 * rival.length)]
@@ -107,22 +108,17 @@ class Optimism:
         here, elsewhere = (s - s[:, 1:].mean(axis=1, keepdims=True) for s in (here, elsewhere))
         flattery = np.array([share[winners, resamples].mean() for share in (here, elsewhere)])
         flattery *= 1 - choice.clarity  # a clean cut was not placed by luck
-        flattery[abs(flattery) * totals[:2, 0] < 1] = 0  # less than one image: keep the count
+        flattery[abs(flattery) * totals[:2, 0] < 0.5] = 0  # under half an image: keep the count
         return float(flattery[0]), float(flattery[1])
 
-    def _closest(self, choice: Choice, rivals: Sequence[Choice]) -> list[Choice]:
-        """The choice, then the best others that say the same of mostly the same images."""
-        inside = np.zeros(len(self.groups), bool)
-        inside[choice.members] = True
-        closest = [choice]
-        for rival in rivals:
-            if len(closest) == _RIVALS or rival.statistic < 0.5 * choice.statistic:
-                break
-            if (
-                rival is not choice
-                and rival.group == choice.group
-                and rival.excess * choice.excess > 0
-                and 2 * inside[rival.members].sum() > max(rival.length, choice.length)
-            ):
-                closest.append(rival)
-        return closest
+
+def _runners_up(choice: Choice, passed: Sequence[Choice]) -> list[Choice]:
+    """The choice, then the best of those that could have taken its place."""
+    rivals = (
+        rival
+        for rival in passed
+        if rival is not choice
+        and (rival.group, rival.kind) == (choice.group, choice.kind)
+        and 0.5 * choice.statistic < rival.statistic <= choice.statistic
+    )
+    return [choice, *islice(rivals, _RIVALS)]

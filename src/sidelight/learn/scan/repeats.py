@@ -13,8 +13,9 @@ _SIMILAR_AREAS = 12
 _MARGIN = np.array([-0.02, -0.02, 0.02, 0.02])
 _CAUSES = 3
 _FEWEST_LEFT = 6
-_WEAK = 10.0
-"""Evidence that chance alone reaches somewhere in a search."""
+_TRUSTED, _DOUBTED = (0.7, 3.0), (0.85, 10.0)
+"""If less than this share of a difference is left, it needs this much evidence of its own. Chance
+reaches 3 in one test in a hundred, and 10 somewhere in a search."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,12 @@ def follows(entry: Laid, kept: Sequence[Laid], groups: np.ndarray) -> bool:
 
     It is if the groups hardly differ in it once the images with another pattern are set aside. A
     vague one, in a group that has a pattern already, must also stay convincing without the images
-    of a few others. A group's lack of something follows from its having as much of something else.
+    of a few others. A group's lack of something follows from its having something else as telling.
     """
     choice = entry.choice
     fellows = [other.choice for other in kept if other.choice.group == choice.group]
     if choice.excess < 0:
-        return any(other.excess > -0.7 * choice.excess for other in fellows)
+        return any(other.evidence > 0.7 * choice.evidence for other in fellows)
     sides = np.stack([groups == choice.group, (groups >= 0) & (groups != choice.group)])
     before = _difference(sides, choice.members)
     fewest = np.maximum(_FEWEST_LEFT / max(before, 1e-3), 0.2 * sides.sum(axis=1))
@@ -94,7 +95,8 @@ def follows(entry: Laid, kept: Sequence[Laid], groups: np.ndarray) -> bool:
         after = _difference(sides, choice.members)
         if after < 0.35 * before:
             return True
-        if doubted and after < 0.85 * before and _evidence(sides, choice.members) < _WEAK:
+        share, needed = _DOUBTED if doubted else _TRUSTED
+        if after < share * before and _evidence(sides, choice.members) < needed:
             return True
     return False
 

@@ -25,12 +25,15 @@ def prominence(areas: np.ndarray) -> float:
     return float((showable(areas[:50]).mean() + 1e-6) ** 0.03)
 
 
-def passing(families: Sequence[Candidates], scan: Scan, bar: float) -> list[Choice]:
-    """The best cut of each ranking among those whose statistic is above `bar`, best first."""
+def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int) -> list[Choice]:
+    """The best cut of each ranking among those whose statistic is above `bar`, best first.
+
+    A cut must have `fewest` members.
+    """
     choices = []
     for family, seen, penalties in zip(families, scan.observed, scan.penalties, strict=True):
         statistics, clarity = seen.evidence - penalties[:, None], family.clarity()
-        passes = (statistics > bar + 1e-8) & (seen.evidence > 0)
+        passes = (statistics > bar + 1e-8) & (seen.evidence > 0) & (family.cuts >= fewest)
         columns = (passes * seen.evidence * (1 + _CLARITY * clarity)).argmax(axis=1)
         for ranking in np.flatnonzero(passes.any(axis=1)):
             at = ranking, columns[ranking]
@@ -59,13 +62,14 @@ def distinct(
 
     `rows` (n,) are the images that were searched, and `groups` (n,) is -1 outside the test.
     """
+    tested = np.count_nonzero(groups >= 0)
 
-    def priority(choice: Choice) -> tuple[bool, float]:
+    def priority(choice: Choice) -> float:
         """A measure such as blur explains more than a region; a minority, than its mirror."""
         areas = source_of(choice.candidates.source).areas[rows[choice.members], choice.regions]
         weight = prominence(areas) if choice.local else 1.2
-        weight *= 0.6 if choice.length > 0.6 * len(rows) else 1
-        return choice.excess < 0, -choice.statistic * weight * (1 + _CLARITY * choice.clarity)
+        weight *= 0.6 if choice.length > 0.6 * tested or choice.excess < 0 else 1
+        return -choice.statistic * weight * (1 + _CLARITY * choice.clarity)
 
     rare = [choice for choice in choices if choice.kind == "spot" and choice.candidates.narrow]
     offers: list[tuple[Choice, Kind]] = [(c, c.kind) for c in sorted(choices, key=priority)]
