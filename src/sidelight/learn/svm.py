@@ -30,8 +30,9 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel : "chi2" (for histograms) or "rbf", exp(−distance / mean distance); or "linear", the
-        product of centred vectors over their mean squared length.
+    kernel : "chi2" (for histograms) or "rbf", exp(−distance / (width × mean distance)); or
+        "linear", the product of centred vectors over their mean squared length.
+    width : a wider kernel is closer to linear, and needs a higher C.
     C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation.
     max_exact : with more samples than this, f is built on half as many landmarks (the Nyström
         method), so that time and memory grow in proportion to the samples.
@@ -49,11 +50,13 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self,
         kernel: str = "chi2",
         *,
+        width: float = 1.0,
         C: float | str = "auto",
         max_exact: int = 6000,
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
+        self.width = width
         self.C = C
         self.max_exact = max_exact
         self.random_state = random_state
@@ -61,6 +64,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> "KernelSVM":
         if self.kernel not in ("chi2", "rbf", "linear"):
             raise ValueError(f"kernel must be 'chi2', 'rbf' or 'linear'; got {self.kernel!r}")
+        check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
         if self.C != "auto":
             check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.max_exact, "max_exact", Integral, min_val=2)
@@ -76,7 +80,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
         self.basis_, self.mean_ = X[chosen], X.mean(axis=0)
         gram = self._measure(self.basis_, symmetric=True)
-        self.scale_ = float((gram.diagonal() if self.kernel == "linear" else gram).mean()) or 1.0
+        spread = gram.diagonal() if self.kernel == "linear" else self.width * gram.mean(axis=0)
+        self.scale_ = float(spread.mean()) or 1.0
         gram = self._as_kernel(gram)
         if self.C == "auto":
             self.validation_ = chosen

@@ -6,7 +6,7 @@ import numpy as np
 
 from sidelight.learn.metrics import mean_reciprocal_rank
 from sidelight.learn.svm import KernelSVM
-from sidelight.learn.word_encoder import PENALTY, Validation
+from sidelight.learn.word_encoder import Validation, histogram_svm
 
 _SHARES = (0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 
@@ -33,7 +33,7 @@ class WordClassifier:
         seed: int = 0,
     ) -> "WordClassifier":
         """``validation`` is the encoder's: scores of images that its words had not seen."""
-        svm = KernelSVM(C=PENALTY, random_state=seed).fit(histograms, labels)
+        svm = histogram_svm(seed).fit(histograms, labels)
         if embeddings is None or validation is None:
             return cls(svm)
         probe = KernelSVM("linear", random_state=seed).fit(embeddings, labels)

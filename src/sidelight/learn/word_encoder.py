@@ -21,13 +21,18 @@ from sidelight.learn.sites import SiteReader, Sites
 from sidelight.learn.svm import KernelSVM
 from sidelight.runtime import Progress, silent
 
-PENALTY = 10.0
-"""The SVM's C. Words are fitted to the training labels, so cross-validating C on the histograms
-of those same images would mislead."""
-
 _SEARCH_IMAGES = 3000
 _MOST_DOUBLINGS = 3
 _BATCH = 32
+
+
+def histogram_svm(seed: int) -> KernelSVM:
+    """The χ² SVM for histograms of words.
+
+    C is fixed: the words are fitted to the training labels, so cross-validating it on those same
+    images would mislead.
+    """
+    return KernelSVM(width=3, C=100, random_state=seed)
 
 
 class Setting(NamedTuple):
@@ -210,7 +215,7 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             trial.setting_ = setting
             trial._learn(fitted, labels[~held], fitted, seed)
             encoded = np.array(list(self._map(lambda i: trial._encode(thinned[i]), len(images))))
-            svm = KernelSVM(C=PENALTY).fit(encoded[~held], labels[~held])
+            svm = histogram_svm(seed).fit(encoded[~held], labels[~held])
             return svm.class_scores(encoded[held])
 
         def merit(setting: Setting) -> float:
@@ -220,6 +225,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             return self.trials_[setting]
 
         dials = self._dials()
+        if len(dials) > 1:  # The best weights depend on β and on one another.
+            dials *= 2
         best = self.setting_
         progress("Choosing settings", 0, len(dials) + 1)
         if _is_auto(self.pyramid) and self.reader_.positioned:
