@@ -176,7 +176,7 @@ def _cabin(
         if len(points) == 2:
             (x0, y0), (x1, y1) = points
             points = [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
-        pen.polygon(points, fill=_ink(colour * light / 255))
+        pen.polygon(points, fill=_ink(light * colour / 255))
 
     part((240, 228, 204), (-4, 0), (4, 4))
     part((96, 84, 82), (1.8, 5), (2.7, 7.6))

@@ -119,13 +119,16 @@ def _summaries(collection: Collection, keys: str | Sequence[str] | None) -> list
         summaries = summarise_keys(collection)
     else:
         groupings = map(collection.grouping, [keys] if isinstance(keys, str) else keys)
-        summaries = [KeySummary(g.key, np.mean(g.codes >= 0), len(g.names), g) for g in groupings]
+        summaries = [
+            KeySummary(g.key, float(np.mean(g.codes >= 0)), len(g.names), g) for g in groupings
+        ]
     usable = sum(summary.grouping is not None for summary in summaries)
     if usable > MOST_KEYS:
         raise InputError(
             f"there are {usable} keys, and a survey takes at most {MOST_KEYS}; choose with --key"
         )
-    return [s for s in summaries if s.grouping or s.key != "source"]
+    # That the images all lie in one place is not side information.
+    return [s for s in summaries if s.grouping or s.key not in ("source", "folder", "parent")]
 
 
 def _entries(
