@@ -100,7 +100,8 @@ def test_the_search_runs_on_a_torch_device(result, photos):
 
 def test_d2c2_finds_the_logo_on_its_held_out_half(photos, marked):
     result = diff(photos[0], method="d2c2")
-    found = set(members(result, result.findings[0])["path"])
+    assert result.pattern("a-1").significant
+    found = set(members(result, result.pattern("a-1"))["path"])
     assert len(found & set(marked)) >= 0.8 * max(len(found), len(marked))
 
 

@@ -95,7 +95,10 @@ def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:
     counted = census.shares(sighting.present)
     here, elsewhere = found.optimism
     tested = np.arange(len(counted)) == found.group
-    shares = np.clip(counted - np.where(tested, here, elsewhere), 0, 1)
+    # Among the other groups, luck went to those whose share could vary.
+    variances = counted * (1 - counted) + 0.01
+    portions = variances / np.average(variances, weights=~tested * (census.units + 1))
+    shares = np.clip(counted - np.where(tested, here, elsewhere * portions), 0, 1)
     lows = wilson(np.minimum(shares, counted), census.units)[0]
     highs = wilson(np.maximum(shares, counted), census.units)[1]
 

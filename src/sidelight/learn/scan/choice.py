@@ -19,6 +19,7 @@ class Choice:
     excess : see `Observed`.
     statistic : its evidence less its penalty.
     clarity : see `Candidates.clarity`.
+    merit : decides among those that pass: the evidence about all groups, and a clean cut.
     """
 
     candidates: Candidates
@@ -29,6 +30,7 @@ class Choice:
     evidence: float
     statistic: float
     clarity: float
+    merit: float
 
     @property
     def members(self) -> np.ndarray:

@@ -33,11 +33,14 @@ class Observed(NamedTuple):
     ----------
     excess : its members in that group, less the number expected. With more than two groups it may
         be negative: the group lacks what the others have.
+    overall : the evidence summed over the groups of which it says anything. Unlike that for one
+        group, it does not fall when a cut takes in another group that shares the pattern.
     """
 
     evidence: np.ndarray
     group: np.ndarray
     excess: np.ndarray
+    overall: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ def evidence(inside: float, expected: float, members: float, group: float, total
 
 def _scan_block(shared: _Labels, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
     members, cuts, penalties = task
-    found = Observed(np.zeros(cuts.shape), np.zeros(cuts.shape, np.int16), np.zeros(cuts.shape))
+    found = Observed(*(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float)))
     maxima = np.zeros(shared.labels.shape[1])
     _accumulate(members, cuts, penalties, *shared, *found, maxima)
     return found, maxima
@@ -146,6 +149,7 @@ def _accumulate(
     best: np.ndarray,
     best_group: np.ndarray,
     best_excess: np.ndarray,
+    overall: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
     """Walk down each ranking, counting a group's members under every labelling at once.
@@ -181,6 +185,7 @@ def _accumulate(
                 excess = counts[0] - mean
                 if excess > 0 or two_sided:
                     seen = scale * evidence(float(counts[0]), mean, size, sizes[group], total)
+                    overall[ranking, column] += seen if seen > _FLOOR else 0
                     if seen > best[ranking, column]:
                         best[ranking, column], best_group[ranking, column] = seen, group
                         best_excess[ranking, column] = excess

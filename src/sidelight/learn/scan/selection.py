@@ -34,7 +34,9 @@ def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int)
     for family, seen, penalties in zip(families, scan.observed, scan.penalties, strict=True):
         statistics, clarity = seen.evidence - penalties[:, None], family.clarity()
         passes = (statistics > bar + 1e-8) & (seen.evidence > 0) & (family.cuts >= fewest)
-        columns = (passes * seen.evidence * (1 + _CLARITY * clarity)).argmax(axis=1)
+        merits = np.maximum(seen.overall, seen.evidence) - penalties[:, None]
+        merits *= passes * (1 + _CLARITY * clarity)
+        columns = merits.argmax(axis=1)
         for ranking in np.flatnonzero(passes.any(axis=1)):
             at = ranking, columns[ranking]
             choices.append(
@@ -47,6 +49,7 @@ def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int)
                     float(seen.evidence[at]),
                     float(statistics[at]),
                     float(clarity[at]),
+                    float(merits[at]),
                 )
             )
     return sorted(choices, key=lambda choice: -choice.statistic)
@@ -69,7 +72,7 @@ def distinct(
         areas = source_of(choice.candidates.source).areas[rows[choice.members], choice.regions]
         weight = prominence(areas) if choice.local else 1.2
         weight *= 0.6 if choice.length > 0.6 * tested or choice.excess < 0 else 1
-        return -choice.statistic * weight * (1 + _CLARITY * choice.clarity)
+        return -choice.merit * weight
 
     rare = [choice for choice in choices if choice.kind == "spot" and choice.candidates.narrow]
     offers: list[tuple[Choice, Kind]] = [(c, c.kind) for c in sorted(choices, key=priority)]
