@@ -138,7 +138,8 @@ def judge(
     outcome = scan(families, design, rng, mapper_of(runtime))
     bar = outcome.bar if question.tested else 0.0
     choices = passing(families, outcome, bar, FEWEST_UNITS if question.tested else 2)
-    chosen = distinct(choices, design.observed, question.views.source, question.rows)
+    emphasis = 1 if question.tested else 10  # among a few units, nearly everything separates
+    chosen = distinct(choices, design.observed, question.views.source, question.rows, emphasis)
 
     found = _measure(chosen, choices, outcome, design, question, rng)
     if question.tested and question.counted.all():

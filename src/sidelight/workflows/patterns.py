@@ -128,8 +128,10 @@ def _importance(found: Found, pattern: Pattern, sighting: Sighting) -> float:
     margin = np.hypot(margins[found.group], np.linalg.norm(others) / len(others))
     sure = max(pattern.effect - float(margin if pattern.significant else 0), pattern.effect / 10)
     sure *= np.sqrt(pattern.effect / max(*pattern.prevalence.values(), pattern.effect, 1e-9))
-    areas = sighting.areas[sighting.ranked(sighting.present)]
-    return sure * (prominence(areas) if pattern.scope == "region" else 1)
+    rows = sighting.ranked(sighting.present)
+    return sure * (
+        prominence(sighting.areas[rows], sighting.boxes[rows]) if pattern.scope == "region" else 1
+    )
 
 
 def _common(study: Study, free: np.ndarray, order: Order, seed: int) -> list[Detector]:

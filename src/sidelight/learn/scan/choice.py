@@ -19,7 +19,8 @@ class Choice:
     excess : see `Observed`.
     statistic : its evidence less its penalty.
     clarity : see `Candidates.clarity`.
-    merit : decides among those that pass: the evidence about all groups, and a clean cut.
+    merit : decides among those that pass: the evidence, some of `Observed.overall`, and a
+        clean cut.
     """
 
     candidates: Candidates

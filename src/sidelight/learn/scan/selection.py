@@ -20,9 +20,11 @@ _CLARITY = 0.5
 _EXAMINED = 300
 
 
-def prominence(areas: np.ndarray) -> float:
-    """A factor a little below 1, by which the larger of two equally telling regions goes first."""
-    return float((showable(areas[:50]).mean() + 1e-6) ** 0.03)
+def prominence(areas: np.ndarray, boxes: np.ndarray) -> float:
+    """A factor below 1, by which the larger and more solid of two equal patterns goes first."""
+    areas, sides = areas[:50], boxes[:50, 2:] - boxes[:50, :2]
+    solid = showable(areas) * areas / (sides.prod(axis=1) + 1e-9)
+    return float((solid.mean() + 1e-6) ** 0.03)
 
 
 def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int) -> list[Choice]:
@@ -34,7 +36,7 @@ def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int)
     for family, seen, penalties in zip(families, scan.observed, scan.penalties, strict=True):
         statistics, clarity = seen.evidence - penalties[:, None], family.clarity()
         passes = (statistics > bar + 1e-8) & (seen.evidence > 0) & (family.cuts >= fewest)
-        merits = np.maximum(seen.overall, seen.evidence) - penalties[:, None]
+        merits = np.maximum((seen.overall + seen.evidence) / 2, seen.evidence) - penalties[:, None]
         merits *= passes * (1 + _CLARITY * clarity)
         columns = merits.argmax(axis=1)
         for ranking in np.flatnonzero(passes.any(axis=1)):
@@ -60,17 +62,19 @@ def distinct(
     groups: np.ndarray,
     source_of: Callable[[str], Source],
     rows: np.ndarray,
+    emphasis: float,
 ) -> list[Choice]:
     """Go down the choices and keep each that those already kept do not account for.
 
     `rows` (n,) are the images that were searched, and `groups` (n,) is -1 outside the test.
+    `emphasis` is the power to which `prominence` is raised.
     """
     tested = np.count_nonzero(groups >= 0)
 
     def priority(choice: Choice) -> float:
         """A measure such as blur explains more than a region; a minority, than its mirror."""
-        areas = source_of(choice.candidates.source).areas[rows[choice.members], choice.regions]
-        weight = prominence(areas) if choice.local else 1.2
+        source, at = source_of(choice.candidates.source), (rows[choice.members], choice.regions)
+        weight = prominence(source.areas[at], source.boxes[at]) ** emphasis if choice.local else 1.2
         weight *= 0.6 if choice.length > 0.6 * tested or choice.excess < 0 else 1
         return -choice.merit * weight
 
