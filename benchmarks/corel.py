@@ -2,14 +2,15 @@
 
     python -m benchmarks.corel DATA
 
-Each run trains on a random half of every class and tests on the rest. Only the SVM's penalty is
-chosen, on the training half.
+Each run trains on a random half of every class and tests on the rest. Every setting that varies is
+chosen by cross-validation on the training half.
 """
 
 import argparse
 from pathlib import Path
 
-from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit, cross_val_score
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.mil import PAPER, classifier, percentages, read_bags
 
@@ -22,8 +23,12 @@ def main() -> None:
 
     bags, labels = read_bags(options.data, "corel2000")
     halves = StratifiedShuffleSplit(options.repeats, test_size=0.5, random_state=0)
-    print("| Classes | Paper's objective | Defaults |")
-    print("|---|---|---|")
+    scaled = classifier()
+    scaled.steps.insert(1, ("scale", "passthrough"))
+    grid = {"prototypes__min_separation": [0, 0.4], "scale": ["passthrough", StandardScaler()]}
+    models = classifier(**PAPER), classifier(), GridSearchCV(scaled, grid, cv=3)
+    print("| Classes | Paper's objective | Defaults | Chosen on the training half |")
+    print("|---|---|---|---|")
     for classes in (10, 20):
         kept = labels < classes
         subset = [bag for bag, keep in zip(bags, kept, strict=True) if keep]
@@ -31,7 +36,7 @@ def main() -> None:
             percentages(
                 cross_val_score(model, subset, labels[kept], cv=halves, error_score="raise")
             )
-            for model in (classifier(**PAPER), classifier())
+            for model in models
         ]
         print(f"| {classes} | {' | '.join(cells)} |", flush=True)
 
