@@ -143,7 +143,7 @@ def _check_groups(
         )
     if np.count_nonzero(sizes > 1) < 2:
         raise InputError(
-            f"the group {names[sizes.argmin()]!r} has only one image, and a pattern is something"
+            f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is something"
             f" that images share. Add images, or choose a coarser key with --by.{unread}"
         )
 

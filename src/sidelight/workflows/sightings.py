@@ -99,7 +99,7 @@ def list_matches(
     starts = np.cumsum([0, *map(len, members)])
 
     def mask_of(row: int) -> np.ndarray | None:
-        index = np.searchsorted(starts, row, side="right") - 1
+        index = int(np.searchsorted(starts, row, side="right")) - 1
         return sightings[index].mask(features, members[index][row - starts[index]])
 
     return pl.concat(tables), mask_of

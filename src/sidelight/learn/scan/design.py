@@ -80,7 +80,7 @@ class Design:
     @property
     def clustered(self) -> bool:
         """Whether any cell has several images."""
-        return np.count_nonzero(self.cells >= 0) > len(self.groups)
+        return int(np.count_nonzero(self.cells >= 0)) > len(self.groups)
 
     @property
     def observed(self) -> np.ndarray:

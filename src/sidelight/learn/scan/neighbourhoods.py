@@ -93,7 +93,7 @@ def search(
     vectors, half_norms = _embed(space, source.vectors, rows)
     handicaps = space.handicap(source.areas[rows])
     images, usable = _Images(vectors, half_norms + handicaps, units, device), handicaps == 0
-    count = min(effort.seeds, np.count_nonzero(usable))
+    count = min(effort.seeds, int(usable.sum()))
     if source.scale == "spot":
         clumped = dense_seeds(vectors, units, count // 2, rng, mapper)
         points = np.vstack([random_seeds(vectors, usable, count // 2, rng), clumped])

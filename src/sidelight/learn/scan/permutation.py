@@ -90,7 +90,7 @@ def scan(
         design.relabel(permutations, rng),
         sizes.astype(float),
         np.flatnonzero(design.testable).astype(np.int16),
-        np.count_nonzero(sizes) > 2,
+        int(np.count_nonzero(sizes)) > 2,
         design.clustered,
     )
     least = min((family.penalties.min() for family in families), default=0)
@@ -179,32 +179,48 @@ def _accumulate(
                     continue
                 mean, scale = summed / len(counts), 1.0
                 if clustered:
-                    binomial = mean * (1 - mean / size) * (1 - size / total)
-                    scale = min(1.0, binomial / counts.var())
+                    scale = min(1.0, mean * (1 - mean / size) * (1 - size / total) / counts.var())
+                margins = mean, size, sizes[group], total
 
                 excess = counts[0] - mean
-                if excess > 0 or two_sided:
-                    seen = scale * evidence(float(counts[0]), mean, size, sizes[group], total)
-                    overall[ranking, column] += seen if seen > _FLOOR else 0
-                    if seen > best[ranking, column]:
-                        best[ranking, column], best_group[ranking, column] = seen, group
-                        best_excess[ranking, column] = excess
+                seen = (
+                    scale * evidence(float(counts[0]), *margins) if excess > 0 or two_sided else 0
+                )
+                overall[ranking, column] += seen if seen > _FLOOR else 0
+                if seen > best[ranking, column]:
+                    best[ranking, column], best_group[ranking, column] = seen, group
+                    best_excess[ranking, column] = excess
+                _raise_maxima(maxima, counts, high, -1, margins, scale, penalties[ranking], table)
+                if two_sided:
+                    _raise_maxima(maxima, counts, low, 1, margins, scale, penalties[ranking], table)
 
-                # Evidence grows away from the mean, so only the extreme counts need a logarithm.
-                upper, lower = high + 1, low - 1
-                for step in range(-1, 2 if two_sided else 0, 2):
-                    count = high if step < 0 else low
-                    while (count - mean) * step < 0:
-                        value = scale * evidence(float(count), mean, size, sizes[group], total)
-                        table[count] = value - penalties[ranking]
-                        if table[count] <= _FLOOR:
-                            break
-                        upper, lower = (count, lower) if step < 0 else (upper, count)
-                        count += step
-                if upper <= high or lower >= low:
-                    for labelling, count in enumerate(counts):
-                        if count >= upper or count <= lower:
-                            maxima[labelling] = max(maxima[labelling], table[count])
+
+@numba.njit(cache=True, nogil=True)
+def _raise_maxima(
+    maxima: np.ndarray,
+    counts: np.ndarray,
+    extreme: int,
+    step: int,
+    margins: tuple[float, float, float, float],
+    scale: float,
+    penalty: float,
+    table: np.ndarray,
+) -> None:
+    """Record the statistics of the labellings in one tail of `counts`.
+
+    Evidence grows away from the mean, so it is tabulated from the `extreme` count inwards, by
+    `step`, only as far as it could matter.
+    """
+    count = extreme
+    while (count - margins[0]) * step < 0:
+        table[count] = scale * evidence(float(count), *margins) - penalty
+        if table[count] <= _FLOOR:
+            break
+        count += step
+    if count != extreme:
+        for labelling in range(len(counts)):
+            if (counts[labelling] - count) * step < 0:
+                maxima[labelling] = max(maxima[labelling], table[counts[labelling]])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -16,7 +16,7 @@ def random_seeds(
     vectors: np.ndarray, chances: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw up to `count` of the (n, R, d) vectors, in proportion to their (n, R) `chances`."""
-    count = min(count, np.count_nonzero(chances))
+    count = min(count, int(np.count_nonzero(chances)))
     chosen = rng.choice(chances.size, count, replace=False, p=chances.ravel() / chances.sum())
     return vectors.reshape(-1, vectors.shape[-1])[chosen].astype(np.float32)
 
@@ -65,7 +65,8 @@ def _clumps(
     ranked = np.sort(likeness, axis=1)
     near = ranked[:, -min(_NEAR, len(cell))]
     clumping = near - ranked[:, -min(_FAR, len(cell))]
-    chosen, left = [], clumping.copy()
+    chosen: list[int] = []
+    left = clumping.copy()
     while len(chosen) < count and left.max() > -np.inf:
         chosen.append(best := int(left.argmax()))
         left[likeness[best] >= near[best]] = left[best] = -np.inf

@@ -15,7 +15,7 @@ def edge_directions(scene: Scene) -> np.ndarray:
 
     Each direction is blended with its neighbours, since a small region has few edge pixels.
     """
-    edges = cv2.Canny(*scene.shared(gradient), *THRESHOLDS) & 1
+    edges = np.minimum(cv2.Canny(*scene.shared(gradient), *THRESHOLDS), 1)
     shares = scene.regions.histogram(scene.shared(directions), 72, edges)
     shares = (np.roll(shares, 1, axis=1) + 2 * shares + np.roll(shares, -1, axis=1)) / 4
     return np.sqrt(np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)]))
