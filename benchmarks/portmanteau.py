@@ -72,6 +72,16 @@ def read_splits(data: Path, name: str, cues: Sequence[str], runtime: Runtime) ->
     return splits
 
 
+def describe_setting(encoder: WordEncoder) -> str:
+    parameters, parts = encoder.get_params(), []
+    if parameters.get("joint") != "empirical":
+        if "alpha" in parameters and len(encoder.alpha_) > 1:
+            parts.append("α " + ", ".join(f"{weight:.2f}" for weight in encoder.alpha_))
+        if "beta" in parameters:
+            parts.append(f"β {encoder.beta_:g}")
+    return "; ".join([*parts, f"pyramid {encoder.pyramid_}"])
+
+
 def measure(row: Row, train: Split, test: Split, name: str) -> None:
     started = time.process_time()
     known, unknown = train.images.only(row.cues), test.images.only(row.cues)
@@ -91,8 +101,7 @@ def measure(row: Row, train: Split, test: Split, name: str) -> None:
             flush=True,
         )
 
-    alpha = ", ".join(f"{weight:.2f}" for weight in encoder.alpha_)
-    setting = f"α {alpha}; β {encoder.beta_:g}; pyramid {encoder.pyramid_}"
+    setting = describe_setting(encoder)
     length = histograms.shape[1]
     if classifier.probe is None:
         show(row.title, classifier.svm.class_scores(histograms), length, setting)
