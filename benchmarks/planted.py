@@ -1,5 +1,5 @@
 """Is a planted mark the top finding, with the right members? 25 of 500 photos, or 100 for a
-whole-image change. Uses photos that no setting was chosen on, unless --development is given."""
+whole-image change. Uses other photos than the settings were chosen on, unless --development is given."""
 
 import argparse
 import tempfile

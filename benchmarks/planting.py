@@ -17,11 +17,13 @@ from sidelight.workflows.study import prepare
 POOLS = {
     "yosemite": "yosemite",
     "corel1000": "corel1000",
+    "flowers-train": "flowers102/train",
+    "birds-train": "birds200/train",
     "flowers102": "flowers102/test",
     "caltech": "office_caltech/caltech",
     "birds200": "birds200/test",
 }
-DEVELOPMENT_POOLS = ["yosemite", "corel1000"]
+DEVELOPMENT_POOLS = ["yosemite", "corel1000", "flowers-train", "birds-train"]
 REPORTED_POOLS = ["flowers102", "caltech", "birds200"]
 DEVELOPMENT_MARKS = ["logo", "watermark", "date_stamp", "scratch"]
 GROUP = 500

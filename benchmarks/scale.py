@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 import sidelight
-from benchmarks.planting import POOLS, make_trial, on_mark, photos, study_of
+from benchmarks.planting import REPORTED_POOLS, make_trial, on_mark, photos, study_of
 from sidelight.collection import Item
 from sidelight.runtime import Runtime
 
@@ -74,12 +74,13 @@ def main():
 
     with tempfile.TemporaryDirectory() as work:
         trial = make_trial(options.data, work, "flowers102", options.kind, 0, options.marked)
-        clean = [path for pool in POOLS for path in photos(options.data, pool)]
+        clean = [path for pool in REPORTED_POOLS for path in photos(options.data, pool)]
         studies = (study_of(paths, None, runtime) for paths in (clean, list(trial.boxes)))
         blends = Blends(*studies, list(trial.boxes.values()))
         groups = np.random.default_rng(0).integers(options.groups, size=count)
         groups[: options.marked] = 0
-        table = pl.DataFrame({"path": [f"{work}/{i}.jpg" for i in range(count)], "group": groups})
+        paths = [clean[0], *(f"{work}/{index}.jpg" for index in range(1, count))]
+        table = pl.DataFrame({"path": paths, "group": groups})
 
         starts = {"Reading features": time.perf_counter()}
 

@@ -15,13 +15,13 @@ from sidelight.workflows.views import DEEP, SPOTS, Views, cue_of
 
 _EFFORTS = {
     SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0),
-    DEEP: Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=1.5),
+    DEEP: Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=2.0),
 }
-_OTHER_EFFORT = Effort(seeds=448, dimensions=96, damping=1.0, unit=False, penalty=3.0)
+_OTHER_EFFORT = Effort(seeds=448, dimensions=96, damping=1.0, unit=False, penalty=3.5)
 _SMALLEST_DEEP = 0.015
 """Spots look after small things; a deep region below this size only echoes its surroundings."""
 
-_MEASURE_PENALTY = 2.5
+_MEASURE_PENALTY = 3.0
 _EXACT_COLUMNS = {"cue.resolution": 2, "cue.aspect": 1}
 _D2C2_PATTERNS = 10
 

@@ -20,7 +20,7 @@ class Choice:
     statistic : its evidence less its penalty.
     clarity : see `Candidates.clarity`.
     merit : decides among those that pass: the evidence, some of `Observed.overall`, and a
-        clean cut.
+        clean and pure cut.
     """
 
     candidates: Candidates

@@ -108,6 +108,8 @@ def search(
         blocks = mapper(partial(_settle, support=support, length=length), tasks, shared=images)
         ranked = _Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
         novelty = _novelty(ranked.members[:, : 3 * support // 2], scenes)
+        if source.scale == "spot":  # an image's spots come oddest first
+            novelty *= np.exp(-1.3 * ranked.regions[:, :support].mean(axis=1) / vectors.shape[1])
         order = np.argsort(-_isolation(ranked.scores, support) * novelty, kind="stable")
         order = order[_apart(ranked.take(order), support, 0.1)]
         ranked, novelty = ranked.take(order), novelty[order]
@@ -189,7 +191,7 @@ def _novelty(members: np.ndarray, scenes: np.ndarray | None) -> np.ndarray:
         return np.ones(len(members))
     size = members.shape[1]
     lengths = np.array([np.square(scenes[row].sum(axis=0)).sum() for row in members])
-    return np.square(1 - np.clip((lengths - size) / (size * (size - 1)), 0, 1))
+    return (1 - np.clip((lengths - size) / (size * (size - 1)), 0, 1)) ** 4
 
 
 def _apart(ranked: _Ranked, neighbour: int, share: float) -> np.ndarray:

@@ -33,6 +33,7 @@ class Observed(NamedTuple):
     ----------
     excess : its members in that group, less the number expected. With more than two groups it may
         be negative: the group lacks what the others have.
+    purity : the excess as a share of the most that it could be; 1 if no other group has a member.
     overall : the evidence summed over the groups of which it says anything. Unlike that for one
         group, it does not fall when a cut takes in another group that shares the pattern.
     """
@@ -40,6 +41,7 @@ class Observed(NamedTuple):
     evidence: np.ndarray
     group: np.ndarray
     excess: np.ndarray
+    purity: np.ndarray
     overall: np.ndarray
 
 
@@ -130,7 +132,9 @@ def evidence(inside: float, expected: float, members: float, group: float, total
 
 def _scan_block(shared: _Labels, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
     members, cuts, penalties = task
-    found = Observed(*(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float)))
+    found = Observed(
+        *(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float, float))
+    )
     maxima = np.zeros(shared.labels.shape[1])
     _accumulate(members, cuts, penalties, *shared, *found, maxima)
     return found, maxima
@@ -149,6 +153,7 @@ def _accumulate(
     best: np.ndarray,
     best_group: np.ndarray,
     best_excess: np.ndarray,
+    best_purity: np.ndarray,
     overall: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
@@ -190,6 +195,7 @@ def _accumulate(
                 if seen > best[ranking, column]:
                     best[ranking, column], best_group[ranking, column] = seen, group
                     best_excess[ranking, column] = excess
+                    best_purity[ranking, column] = excess / (size * (excess > 0) - mean)
                 _raise_maxima(maxima, counts, high, -1, margins, scale, penalties[ranking], table)
                 if two_sided:
                     _raise_maxima(maxima, counts, low, 1, margins, scale, penalties[ranking], table)

@@ -17,6 +17,9 @@ _QUOTAS: dict[Kind, int] = {"image": 3, "region": 4, "spot": 2, "rare": 3, "lack
 _CLARITY = 0.5
 """The bonus for a clean cut, which beats one that chance has padded with a few more members."""
 
+_PURITY = 0.5
+"""The power of the purity in a cut's merit: a longer list is no better if it is half chance."""
+
 _EXAMINED = 300
 
 
@@ -37,7 +40,7 @@ def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int)
         statistics, clarity = seen.evidence - penalties[:, None], family.clarity()
         passes = (statistics > bar + 1e-8) & (seen.evidence > 0) & (family.cuts >= fewest)
         merits = np.maximum((seen.overall + seen.evidence) / 2, seen.evidence) - penalties[:, None]
-        merits *= passes * (1 + _CLARITY * clarity)
+        merits *= passes * (1 + _CLARITY * clarity) * seen.purity**_PURITY
         columns = merits.argmax(axis=1)
         for ranking in np.flatnonzero(passes.any(axis=1)):
             at = ranking, columns[ranking]
