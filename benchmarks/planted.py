@@ -1,5 +1,8 @@
-"""Is a planted mark the top finding, with the right members? 25 of 500 photos, or 100 for a
-whole-image change. Uses other photos than the settings were chosen on, unless --development is given."""
+"""Is a planted mark the top finding, with the right members?
+
+It is on 25 of 500 photos, or 100 for a whole-image change. Settings are chosen with --development,
+which uses other photos.
+"""
 
 import argparse
 import tempfile

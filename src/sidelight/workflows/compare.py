@@ -143,8 +143,8 @@ def _check_groups(
         )
     if np.count_nonzero(sizes > 1) < 2:
         raise InputError(
-            f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is something"
-            f" that images share. Add images, or choose a coarser key with --by.{unread}"
+            f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is"
+            f" something that images share. Add images, or choose another --by.{unread}"
         )
 
 
