@@ -82,10 +82,10 @@ def main():
         paths = [clean[0], *(f"{work}/{index}.jpg" for index in range(1, count))]
         table = pl.DataFrame({"path": paths, "group": groups})
 
-        starts = {"Reading features": time.perf_counter()}
+        starts = {"Reading features": time.process_time()}
 
         def note(stage, done, total):
-            starts.setdefault(stage, time.perf_counter())
+            starts.setdefault(stage, time.process_time())
 
         with mock.patch("sidelight.workflows.study.extract", blends.extract):
             result = sidelight.diff(table, "group", jobs=options.jobs, progress=note)
@@ -94,9 +94,9 @@ def main():
 
     print(f"{count:,} images in {options.groups} groups, {options.marked} marked")
     for stage, seconds in zip(
-        starts, np.diff([*starts.values(), time.perf_counter()]), strict=True
+        starts, np.diff([*starts.values(), time.process_time()]), strict=True
     ):
-        print(f"  {stage}: {seconds:.1f} s")
+        print(f"  {stage}: {seconds:.1f} s of CPU")
     print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
     for pattern in result.findings[:3]:
         members = result.matches.filter(pl.col("pattern") == pattern.id)["time"]

@@ -2,10 +2,11 @@
 
 A seed region moves to the mean of its nearest regions, one from each unit, which averages away
 the scenes around a mark. The images are then ranked by their closest region to that point. This
-is repeated with four times the support and a quarter of the points until a neighbourhood can
-hold every image, so the cost stays linear in the number of images.
+is repeated up to three more times, with a wider support and a quarter of the points, until a
+neighbourhood can hold every image. So the cost is linear in the number of images.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,7 @@ Mapper = Callable[..., Iterator[Any]]
 _SUPPORT = 10
 _SHIFTS = 2
 _REACH = 8
+_WIDENINGS = 3
 _STEPS = 8192
 """Vectors are held as int16 in these steps: half the memory of float32, and quick to widen."""
 
@@ -101,7 +103,8 @@ def search(
         points = random_seeds(vectors, usable if space.unit else rarity(half_norms), count, rng)
     points /= _STEPS
     support = int(np.clip(len(np.unique(units)) // 6, 2, _SUPPORT))
-    narrowest = True
+    growth = max(4.0, (len(rows) / (_REACH * support)) ** (1 / _WIDENINGS))
+    narrowest, shortest = True, max(2, support // 2)
     while True:
         length = min(len(rows), _REACH * support)
         tasks = np.array_split(points, max(2, -(-len(points) // _POINTS_PER_TASK)))
@@ -113,7 +116,7 @@ def search(
         order = np.argsort(-_isolation(ranked.scores, support) * novelty, kind="stable")
         order = order[_apart(ranked.take(order), support, 0.1)]
         ranked, novelty = ranked.take(order), novelty[order]
-        cuts = cut_points(ranked.scores, max(2, support // 2))
+        cuts = cut_points(ranked.scores, shortest)
         penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
         yield Candidates(source.name, space, *ranked, cuts, penalties, source.scale, narrowest)
         if length == len(rows):
@@ -124,7 +127,8 @@ def search(
         points = np.vstack(
             [carried, random_seeds(vectors, usable, count - len(carried), rng) / _STEPS]
         )
-        support, narrowest = 4 * support, False
+        support = math.ceil(growth * support)
+        narrowest, shortest = False, min(length, support // 2)
 
 
 def _embed(space: Space, bags: BagList, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
