@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from benchmarks.jitter import burst
 from sidelight import InputError
 from sidelight.cli.app import main
 from sidelight.workflows.demo import draw_collection
+from sidelight.workflows.scenes import draw_scene
 
 
 def diff(*arguments, **options):
@@ -261,3 +263,15 @@ def test_deep_cues_find_a_scratch_that_no_region_holds(tmp_path):
         boxes[paths[index]] = box
     trial = Trial("scratch", table(marked=paths[:50], clean=paths[50:]), boxes)
     assert trial.top_f1(sidelight.diff(trial.table, cues="deep")) >= 0.8
+
+
+def test_a_result_saved_in_format_1_opens_whole_and_still_matches():
+    """The folder stands for users' stored results: migrate the reader, never the folder."""
+    saved = sidelight.load(Path(__file__).parent / "result-format-1")
+    assert saved.pattern("a-1").prevalence == pytest.approx({"a": 0.7, "b": 0}, abs=0.05)
+    assert len(members(saved, saved.pattern("a-1"))) == 14
+    assert "data:image/webp" in saved._repr_html_()
+    rng = np.random.default_rng(1)
+    matched = sidelight.match(saved, [draw_scene(rng, ["logo"] * (i < 5))[0] for i in range(10)])
+    found = members(matched, matched.pattern("a-1"))["path"]
+    assert sorted(found) == [f"images[{index}]" for index in range(5)]
