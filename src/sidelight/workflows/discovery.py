@@ -37,15 +37,16 @@ class Found:
 
     Attributes
     ----------
-    group : the group that has more of it than the rest or, if `effect` is negative, less.
+    group, lacking : the group that has more of it than the rest or, if `lacking`, less.
     p_value : None if it was not tested.
-    effect : that difference in prevalence, like compared with like, less the optimism.
+    effect : the size of that difference in prevalence, like compared with like, less the optimism.
     optimism : by how much selection has raised its prevalence in the group, and in the rest.
     counted : (n,) the images on which to measure its prevalence: those it was not fitted to.
     """
 
     detector: Detector
     group: int
+    lacking: bool
     p_value: float | None
     effect: float
     optimism: tuple[float, float]
@@ -165,12 +166,14 @@ def _measure(
     bootstrap, found = Optimism(design, outcome.bar, rng), []
     for choice in chosen:
         here, elsewhere = bootstrap.of(choice, rivals) if question.tested else (0.0, 0.0)
+        effect = np.sign(choice.excess) * (bootstrap.effect(choice) - here + elsewhere)
         found.append(
             Found(
                 choice.candidates.detector(choice.ranking, choice.length),
                 choice.group,
+                choice.excess < 0,
                 float(outcome.p_values(np.array(choice.statistic))) if question.tested else None,
-                bootstrap.effect(choice) - (here - elsewhere),
+                max(0.0, float(effect)),
                 (here, elsewhere),
                 question.counted,
             )

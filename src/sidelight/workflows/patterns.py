@@ -102,8 +102,7 @@ def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:
     lows = wilson(np.minimum(shares, counted), census.units)[0]
     highs = wilson(np.maximum(shares, counted), census.units)[1]
 
-    lacking = found.effect < 0
-    owner = int(np.where(tested, -1, shares).argmax()) if lacking else found.group
+    owner = int(np.where(tested, -1, shares).argmax()) if found.lacking else found.group
     cyclic = study.grouping.cyclic
     return replace(
         plain_pattern(study, census, sighting),
@@ -113,9 +112,9 @@ def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:
         p_value=found.p_value,
         prevalence=_by_name(study.names, shares),
         intervals=_intervals(study.names, lows, highs),
-        effect=round(abs(found.effect), 6),
+        effect=round(found.effect, 6),
         shared_with=tuple(study.names[g] for g in spread.sharing(shares, lows, highs, owner)),
-        lacking_in=study.names[found.group] if lacking else None,
+        lacking_in=study.names[found.group] if found.lacking else None,
         position=spread.position(sighting.boxes[sighting.present & (study.groups == owner)]),
         trend=spread.trend(shares, cyclic) if study.grouping.ordered else None,
     )
