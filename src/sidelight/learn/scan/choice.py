@@ -16,7 +16,7 @@ class Choice:
 
     Attributes
     ----------
-    excess : see `Observed`.
+    excess, purity : see `Observed`.
     statistic : its evidence less its penalty.
     clarity : see `Candidates.clarity`.
     merit : decides among those that pass: the evidence, some of `Observed.overall`, and a
@@ -31,6 +31,7 @@ class Choice:
     evidence: float
     statistic: float
     clarity: float
+    purity: float
     merit: float
 
     @property

@@ -13,7 +13,7 @@ _SIMILAR_AREAS = 12
 _MARGIN = np.array([-0.02, -0.02, 0.02, 0.02])
 _CAUSES = 3
 _FEWEST_LEFT = 6
-_TRUSTED, _DOUBTED = (0.7, 3.0), (0.85, 10.0)
+_PURE, _DILUTED, _DOUBTED = (0.7, 3.0), (0.7, 7.0), (0.85, 10.0)
 """If less than this share of a difference is left, it needs this much evidence of its own. Chance
 reaches 3 in one test in a hundred, and 10 somewhere in a search."""
 
@@ -95,7 +95,7 @@ def follows(entry: Laid, kept: Sequence[Laid], groups: np.ndarray) -> bool:
         after = _difference(sides, choice.members)
         if after < 0.35 * before:
             return True
-        share, needed = _DOUBTED if doubted else _TRUSTED
+        share, needed = _DOUBTED if doubted else _PURE if choice.purity > 0.7 else _DILUTED
         if after < share * before and _evidence(sides, choice.members) < needed:
             return True
     return False

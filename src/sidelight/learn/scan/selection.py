@@ -54,6 +54,7 @@ def passing(families: Sequence[Candidates], scan: Scan, bar: float, fewest: int)
                     float(seen.evidence[at]),
                     float(statistics[at]),
                     float(clarity[at]),
+                    float(seen.purity[at]),
                     float(merits[at]),
                 )
             )
