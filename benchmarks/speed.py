@@ -45,9 +45,11 @@ def row(name, by_cli, by_api=None):
 
 
 def write_table(paths, file):
-    """The photos, with their folder and a random column as side information."""
+    """The photos, with their folder, its initial and a random column as side information."""
     noise = np.random.default_rng(0).integers(2, size=len(paths))
-    table = {"path": map(str, paths), "group": [p.parent.name for p in paths], "random": noise}
+    folders = [path.parent.name for path in paths]
+    halves = ["A to L" if folder < "m" else "M to Z" for folder in folders]
+    table = {"path": map(str, paths), "group": folders, "initial": halves, "random": noise}
     pl.DataFrame(table).write_csv(file)
     return file
 
@@ -96,8 +98,8 @@ def commands(data, work, large):
             f"`diff` of {large:,} flowers, cold",
             cli("diff", table, "--by", "random", *other, *warm),
         )
-        by_cli = cli("diff", table, "--by", "group:2", *other, *warm)
-        by_api = api(sidelight.diff, table, "group:2", cache=warm[1])
+        by_cli = cli("diff", table, "--by", "initial", *other, *warm)
+        by_api = api(sidelight.diff, table, "initial", cache=warm[1])
         row("Another `--by`, warm", by_cli, by_api)
         table = write_table(flowers[: large + large // 100], work / "larger.csv")
         row("`index` with 1% more", cli("index", table, *warm))

@@ -222,7 +222,7 @@ def _sharpened(
             choice
             and choice.group == parent.group
             and choice.excess > 0
-            and choice.evidence > 1.1 * to_beat
+            and choice.evidence > to_beat
         ):
             (found,) = _measure([choice], [], outcome, design, question, rng)
             parent = replace(found, p_value=max(found.p_value or 1, parent.p_value or 1))

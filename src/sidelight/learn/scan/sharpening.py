@@ -11,7 +11,8 @@ import numpy as np
 from sidelight.learn.scan.detector import Detector, Source
 
 _ROUNDS = 4
-_ANCHOR = 0.3
+_GROWTH = 1.6
+_ANCHOR = 0.2
 """The pull of the first point, which keeps the pattern one thing that a person can name."""
 
 
@@ -20,8 +21,8 @@ def sharpen(
 ) -> Detector:
     """Alternate between picking each image's best region and a Fisher discriminant on those.
 
-    As in Diverse Density, only some of the group's images need have the pattern: as many as the
-    detector finds. Its space must be a unit one, where a point is a direction.
+    As in Diverse Density, only some of the group's images need have the pattern: somewhat more
+    than the detector finds. Its space must be a unit one, where a point is a direction.
 
     Parameters
     ----------
@@ -33,7 +34,7 @@ def sharpen(
     handicaps = detector.space.handicap(source.areas[rows])
     point = detector.point
     found = (regions @ point - handicaps).max(axis=1) + (1 - point @ point) / 2 > detector.threshold
-    wanted = max(2, np.count_nonzero(found & own))
+    wanted = max(2, int(_GROWTH * np.count_nonzero(found & own)))
     for _ in range(_ROUNDS):
         scores = regions @ point - handicaps
         best = regions[np.arange(len(regions)), scores.argmax(axis=1)]
