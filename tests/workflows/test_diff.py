@@ -158,7 +158,7 @@ def test_leaks_are_listed(clean, tmp_path):
 
 
 def test_one_size_among_many_is_found(clean):
-    sizes = np.random.default_rng(0).integers(150, 320, 80)
+    sizes = 8 * np.random.default_rng(0).integers(19, 40, 80)
     sizes[:25] = 240
     images = [Image.open(p).resize((s, s * 3 // 4)) for p, s in zip(clean, sizes, strict=False)]
     result = diff(images, ["a"] * 40 + ["b"] * 40)

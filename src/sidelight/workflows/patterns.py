@@ -82,11 +82,9 @@ def _description(study: Study, sighting: Sighting) -> str | None:
         return f"of one particular {cue.carrier}"
     distinct, counts = np.unique(sizes, axis=0, return_counts=True)
     width, height = distinct[counts.argmax()]
-    return (
-        f"sized {width} × {height} pixels"
-        if cue.name == "resolution"
-        else f"{width / height:.2f} times as wide as high"
-    )
+    if cue.name == "aspect":
+        return f"{width / height:.2f} times as wide as high"
+    return f"sized {'about ' * (len(distinct) > 1)}{width} × {height} pixels"
 
 
 def _unique(study: Study, found: Found, sighting: Sighting) -> Pattern:

@@ -44,6 +44,11 @@ class Choice:
         return self.candidates.scale != "image"
 
     @property
+    def clean(self) -> bool:
+        """Whether a wide gap parts its members from all other images."""
+        return self.clarity >= 0.5
+
+    @property
     def kind(self) -> Kind:
         return "lack" if self.excess < 0 else self.candidates.scale
 

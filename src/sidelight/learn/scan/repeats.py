@@ -68,15 +68,16 @@ def _coincide(one: np.ndarray, other: np.ndarray, ratio: float) -> np.ndarray:
 
 def vague(choice: Choice) -> bool:
     """Whether it is an unclear cut in a hand-made cue of regions, which many things set off."""
-    return choice.local and not choice.candidates.space.unit and choice.clarity < 0.5
+    return choice.local and not choice.candidates.space.unit and not choice.clean
 
 
 def follows(entry: Laid, kept: Sequence[Laid], groups: np.ndarray) -> bool:
     """Whether a pattern is a side effect of others, as smooth regions are of blur.
 
     It is if the groups hardly differ in it once the images with another pattern are set aside. A
-    vague one, in a group that has a pattern already, must also stay convincing without the images
-    of a few others. A group's lack of something follows from its having something else as telling.
+    vague one beside any other, or an unclear one beside a clean one, must also stay convincing
+    without the images of a few others. A group's lack of something follows from its having
+    something else as telling.
     """
     choice = entry.choice
     fellows = [other.choice for other in kept if other.choice.group == choice.group]
@@ -86,7 +87,9 @@ def follows(entry: Laid, kept: Sequence[Laid], groups: np.ndarray) -> bool:
     before = _difference(sides, choice.members)
     fewest = np.maximum(_FEWEST_LEFT / max(before, 1e-3), 0.2 * sides.sum(axis=1))
     causes = [other.inside for other in kept if _could_cause(other, entry)]
-    doubted = vague(choice) and bool(fellows)
+    could_be_mark = choice.clean or (choice.kind == "spot" and choice.purity > 0.85)
+    outshone = choice.local and not could_be_mark and any(other.clean for other in fellows)
+    doubted = outshone or (vague(choice) and bool(fellows))
     for _ in range(_CAUSES if doubted else 1):
         options = [
             left for cause in causes if ((left := sides & ~cause).sum(axis=1) >= fewest).all()

@@ -78,7 +78,9 @@ def distinct(
     def priority(choice: Choice) -> float:
         """A measure such as blur explains more than a region; a minority, than its mirror."""
         source, at = source_of(choice.candidates.source), (rows[choice.members], choice.regions)
-        weight = prominence(source.areas[at], source.boxes[at]) ** emphasis if choice.local else 1.2
+        weight = 2.0 if choice.clean else 1.2
+        if choice.local:
+            weight = prominence(source.areas[at], source.boxes[at]) ** emphasis
         weight *= 0.6 if choice.length > 0.6 * tested or choice.excess < 0 else 1
         return -choice.merit * weight
 
