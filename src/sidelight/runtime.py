@@ -1,7 +1,7 @@
 """How a run is carried out, as opposed to what it computes."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -9,6 +9,9 @@ from sidelight.errors import InputError
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
+
+Mapper = Callable[..., Iterator[Any]]
+"""``mapper(function, inputs, shared=shared)`` yields each ``function(shared, input)`` in order."""
 
 
 def silent(stage: str, done: int, total: int) -> None:

@@ -14,11 +14,16 @@ def combine(*codes: np.ndarray) -> np.ndarray:
     return joint
 
 
+def components(count: int, links: np.ndarray) -> np.ndarray:
+    """A code for each of `count` nodes, equal for those that (m, 2) `links` connect."""
+    graph = sparse.coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(count, count))
+    return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
 def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Codes that are equal for entries linked, however indirectly, by either of two (n,) codes."""
     one, other, count = combine(one), combine(other), len(one)
-    links = sparse.coo_array((np.ones(count), (one, count + other)), shape=(2 * count, 2 * count))
-    return combine(connected_components(links, directed=False)[1][one])
+    return combine(components(2 * count, np.column_stack([one, count + other]))[one])
 
 
 def turns(codes: np.ndarray) -> np.ndarray:

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sidelight.learn import alignment
+from sidelight.learn.codes import components
 from sidelight.learn.shortlist import near_pairs, sketches
 
 _NEIGHBOURS = 6
@@ -76,7 +75,7 @@ def find_copies(
         units = _add_weak_links(units, links, pairs[likeness >= 0.87])
 
     together = units[pairs[:, 0]] == units[pairs[:, 1]]
-    copies = _components(m, pairs[unchanged & together])
+    copies = components(m, pairs[unchanged & together])
     return Copies(_renumber(units[picture]), _renumber(copies[picture]))
 
 
@@ -139,7 +138,7 @@ def _split_crowds(m: int, links: np.ndarray, mismatch: np.ndarray) -> np.ndarray
     nothing else joins it at twice that.
     """
     largest = min(max(40, m // 10), max(12, m // 2))
-    whole = _components(m, links)
+    whole = components(m, links)
     crowded = np.bincount(whole)[whole] > largest
     if not crowded.any():
         return whole
@@ -147,7 +146,7 @@ def _split_crowds(m: int, links: np.ndarray, mismatch: np.ndarray) -> np.ndarray
     units = np.where(crowded, m + np.arange(m), whole)
     inside = crowded[links[:, 0]]
     links, mismatch = links[inside], mismatch[inside]
-    ladder = [_components(m, links[mismatch <= 0.002 * 2 ** (step / 2)]) for step in range(15)]
+    ladder = [components(m, links[mismatch <= 0.002 * 2 ** (step / 2)]) for step in range(15)]
     sizes = [np.bincount(codes)[codes] for codes in ladder]
     for step, codes in enumerate(ladder[:-2]):
         apart = crowded & (sizes[step] == sizes[step + 2]) & (sizes[step] <= largest)
@@ -158,15 +157,10 @@ def _split_crowds(m: int, links: np.ndarray, mismatch: np.ndarray) -> np.ndarray
 def _add_weak_links(units: np.ndarray, links: np.ndarray, alike: np.ndarray) -> np.ndarray:
     """Follow weak links too, except where chains of look-alikes reach more than a few units."""
     count = units.max() + 1
-    families = _components(count, units[alike])
+    families = components(count, units[alike])
     few = np.bincount(families)[families] <= _FEW
     links = units[links]
-    return _components(count, links[few[links].all(axis=1)])[units]
-
-
-def _components(count: int, links: np.ndarray) -> np.ndarray:
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1].astype(np.intp)
+    return components(count, links[few[links].all(axis=1)])[units]
 
 
 def _renumber(codes: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 
 from sidelight.learn.scan.candidates import Candidates, modes, single_ranking, tail
 from sidelight.learn.scan.detector import Detector, Source, ball, detect
-from sidelight.learn.scan.neighbourhoods import Effort, Mapper, search
-from sidelight.runtime import Runtime
+from sidelight.learn.scan.neighbourhoods import Effort, search
+from sidelight.runtime import Mapper, Runtime
 from sidelight.workflows.parallel import parallel_map
 from sidelight.workflows.views import DEEP, SPOTS, Views, cue_of
 

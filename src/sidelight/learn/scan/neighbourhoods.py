@@ -7,10 +7,10 @@ neighbourhood can hold every image. So the cost is linear in the number of image
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from sidelight.learn.products import top_bags
 from sidelight.learn.scan.candidates import Candidates, cut_points
 from sidelight.learn.scan.detector import Source, Space
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds, rarity
-
-Mapper = Callable[..., Iterator[Any]]
-"""``mapper(function, inputs, shared=shared)`` yields each ``function(shared, input)`` in order."""
+from sidelight.runtime import Mapper
 
 _SUPPORT = 10
 _SHIFTS = 2

@@ -15,7 +15,7 @@ import numpy as np
 
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.neighbourhoods import Mapper
+from sidelight.runtime import Mapper
 
 PERMUTATIONS = 999
 ALPHA = 0.05

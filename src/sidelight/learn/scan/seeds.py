@@ -1,12 +1,10 @@
 """The regions from which the search starts."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
-
 import numpy as np
 
 from sidelight.learn.codes import partition
 from sidelight.learn.kmeans import kmeans, nearest
+from sidelight.runtime import Mapper
 
 _CELL = 1024
 _NEAR, _FAR = 6, 192
@@ -33,7 +31,7 @@ def dense_seeds(
     units: np.ndarray,
     count: int,
     rng: np.random.Generator,
-    mapper: Callable[..., Iterator[Any]],
+    mapper: Mapper,
 ) -> np.ndarray:
     """About `count` of the (n, R, d) unit vectors, each with unusually close neighbours.
 
