@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from sidelight.collection import read_collection
-from sidelight.collection.shrinking import shrink
+from sidelight.collection.decode.shrinking import shrink
 from sidelight.picture import Picture
 from sidelight.vision.cues import WHOLE_IMAGE, get_cue
 from sidelight.vision.describe import Describer

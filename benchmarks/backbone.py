@@ -15,13 +15,13 @@ from PIL import Image
 
 import sidelight
 from benchmarks import marks
-from sidelight.collection import Item, decode
-from sidelight.runtime import Runtime
+from sidelight.collection import Item, read_picture
+from sidelight.execution.parallel import parallel_map
+from sidelight.execution.runtime import Runtime
 from sidelight.vision.backbone import load_backbone, patch_grid
 from sidelight.vision.backbone.base import IMAGENET_MEAN, IMAGENET_STD, resize
 from sidelight.vision.backbone.dinov2 import Dinov2
 from sidelight.workflows.indexing import cache_usage
-from sidelight.workflows.parallel import parallel_map
 
 ROUNDS = 3
 LAYERS = ("block 6", "block 9", "last")
@@ -57,7 +57,7 @@ def speed(data, count, jobs):
     runtime, int8 = Runtime(jobs=jobs), load_backbone()
     exact = Dinov2(int8.files, int8=False)
     paths = sample(data / "yosemite", count)
-    images = [decode(Item(str(path)), 768).pixels for path in paths]
+    images = [read_picture(Item(str(path)), 768).pixels for path in paths]
     few = images[: max(8, count // 4)]
 
     def network(backbone, images):
@@ -113,7 +113,7 @@ def agreement(data, count, jobs):
         return np.array([[*x.middle, x.last] for x in (b.layers(pixels) for b in backbones)])
 
     def compare(number):
-        pixels = decode(Item(str(paths[number])), 768).pixels
+        pixels = read_picture(Item(str(paths[number])), 768).pixels
         rng = np.random.default_rng(number)
         kind = MARKS[number % len(MARKS)]
         marked = np.asarray(marks.plant(kind, Image.fromarray(pixels), number, rng)[0])

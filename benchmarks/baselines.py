@@ -18,7 +18,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 import sidelight
 from benchmarks.marks import LOCAL
 from benchmarks.planting import GROUP, REPORTED_POOLS, make_trial
-from sidelight.collection import Item, decode
+from sidelight.collection import Item, read_picture
 from sidelight.learn.kmeans import kmeans, nearest
 from sidelight.vision.backbone import load_backbone
 
@@ -33,7 +33,7 @@ def backbone():
 
 @cache
 def embed(path):
-    whole, patches = backbone().embed(decode(Item(path), 640).pixels, 256)
+    whole, patches = backbone().embed(read_picture(Item(path), 640).pixels, 256)
     unit = patches / np.linalg.norm(patches, axis=2, keepdims=True)
     return whole, unit.astype(np.float16)
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sidelight.runtime import Runtime
-from sidelight.workflows.extraction import extract, open_collection
+from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import extract, open_collection
 
 NAMES = [f"cue.{number}" for number in range(8)]
 

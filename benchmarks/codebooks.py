@@ -15,14 +15,14 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from sidelight import D2C2
-from sidelight.learn.codebook import Codebook, fit_codebook
+from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import extract, open_collection
+from sidelight.learn.d2c2.presets import Codebook, fit_codebook
 from sidelight.learn.metrics import score_classes
 from sidelight.learn.svm import KernelSVM
-from sidelight.runtime import Runtime
 from sidelight.vision.cues import PAPER
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
-from sidelight.workflows.extraction import extract, open_collection
 
 ROWS = {
     "bow": "k-means words, histogram",

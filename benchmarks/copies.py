@@ -17,8 +17,8 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from benchmarks.jitter import CHANGES
-from sidelight.collection import decode, read_collection
-from sidelight.learn.copies import find_copies
+from sidelight.collection import read_collection, read_picture
+from sidelight.learn.copies.finder import find_copies
 from sidelight.vision.fingerprint import fingerprint
 
 SETS = ("flowers102/val", "birds200/train", "office_caltech/amazon")
@@ -29,7 +29,7 @@ HASH_BITS = 10  # of 64 that may differ
 def load(folder, rng):
     items = read_collection(folder).items
     chosen = rng.choice(len(items), PHOTOS, replace=False)
-    return [Image.fromarray(decode(items[index], 256).pixels) for index in chosen]
+    return [Image.fromarray(read_picture(items[index], 256).pixels) for index in chosen]
 
 
 def thumbnails(images):

@@ -17,17 +17,17 @@ from PIL import Image
 from scipy import ndimage, stats
 from skimage import color, feature, filters, graph, measure, segmentation
 
-from sidelight.collection import Item, decode, read_collection
-from sidelight.runtime import Runtime
+from sidelight.collection import Item, read_collection, read_picture
+from sidelight.execution.runtime import Runtime
+from sidelight.execution.threads import single_threaded_libraries
 from sidelight.vision.cues import PAPER
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
-from sidelight.workflows.threads import single_threaded_libraries
 
 
 def sidelight(cues):
     describer = Describer(VisionSettings.parse(cues))
-    return lambda path: describer(decode(Item(path), describer.size))
+    return lambda path: describer(read_picture(Item(path), describer.size))
 
 
 def slic(path):

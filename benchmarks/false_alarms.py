@@ -13,11 +13,11 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from benchmarks.jitter import burst
-from benchmarks.planting import photos, study_of
+from benchmarks.planting import dataset_of, photos
+from sidelight.execution.runtime import Runtime
 from sidelight.learn.codes import representatives
-from sidelight.runtime import Runtime
-from sidelight.workflows.discovery import Question, judge
-from sidelight.workflows.proposals import propose
+from sidelight.workflows.diff.discovery import Question, judge
+from sidelight.workflows.diff.proposals import propose
 
 
 def in_shares(*shares):
@@ -44,20 +44,20 @@ def make_bursts(paths, work):
 class Collection:
     def __init__(self, paths, options):
         self.runtime, self.splits = Runtime(jobs=options.jobs), options.splits
-        self.study = study_of(paths, options.cues, self.runtime)
-        units = self.study.units
+        self.dataset = dataset_of(paths, options.cues, self.runtime)
+        units = self.dataset.units
         self.rows = representatives(units.bursts, np.random.default_rng(0))
-        self.families = propose(self.study.views, self.rows, units.units, 0, self.runtime)
+        self.families = propose(self.dataset.views, self.rows, units.units, 0, self.runtime)
 
     def report(self, name, draw, families, controls=None):
         """`draw(rng, families)` gives the groups."""
-        count, study, alarms = len(families), self.study, 0
+        count, dataset, alarms = len(families), self.dataset, 0
         controls = np.zeros(count, int) if controls is None else controls
         for split in range(self.splits):
             rng = np.random.default_rng([split, *name.encode()])
             groups, everything = draw(rng, families), np.ones(count, bool)
             question = Question(
-                study.views, groups, controls, study.units.units, self.rows, everything
+                dataset.views, groups, controls, dataset.units.units, self.rows, everything
             )
             alarms += bool(judge(self.families, question, rng, self.runtime).found)
         low, high = binomtest(alarms, self.splits).proportion_ci()

@@ -21,8 +21,8 @@ import pillow_heif
 from PIL import Image, ImageCms
 
 import sidelight
-from sidelight.collection import Item, decode, read_collection
-from sidelight.collection.images import read_image
+from sidelight.collection import Item, read_collection, read_picture
+from sidelight.collection.decode.images import read_image
 from sidelight.errors import UnreadableError
 from sidelight.vision.settings import DETAILS
 
@@ -41,7 +41,7 @@ def read_everything(folder: Path) -> bool:
             continue
         read[Path(item.path).suffix] += 1
         try:
-            decode(item, SIZE)
+            read_picture(item, SIZE)
         except UnreadableError:
             small += 1
     kinds = ", ".join(f"{count} {suffix[1:]}" for suffix, count in read.most_common())
@@ -56,7 +56,9 @@ def gap(a: np.ndarray, b: np.ndarray) -> float:
 
 def orientations_agree(folder: Path) -> bool:
     """Each file has its own number painted on it, and they were encoded one by one."""
-    first, *others = (decode(Item(str(path)), SIZE).pixels for path in sorted(folder.glob("*.jpg")))
+    first, *others = (
+        read_picture(Item(str(path)), SIZE).pixels for path in sorted(folder.glob("*.jpg"))
+    )
     worst = max(gap(first, other) for other in others)
     wrong = min(gap(first, turned) for turned in (first[::-1], first[:, ::-1], first[::-1, ::-1]))
     print(
@@ -146,7 +148,7 @@ def compare(name: str, photos: list[Path], way: tuple[str, Writer], folder: Path
     for photo, copy in zip(photos, copies, strict=True):
         with Image.open(photo) as image:
             write(image.convert("RGB"), copy)
-        gaps.append(gap(*(decode(Item(str(path)), SIZE).pixels for path in (photo, copy))))
+        gaps.append(gap(*(read_picture(Item(str(path)), SIZE).pixels for path in (photo, copy))))
     found = []
     for old, new in ((photos, copies), (photos[::2], copies[1::2])):
         summary = sidelight.diff({"original": old, "saved": new}, **options).summary()

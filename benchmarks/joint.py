@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy.special import entr
 
 from benchmarks.portmanteau import HAND_MADE, TRAINING, Split, read_splits
-from sidelight.runtime import Runtime
+from sidelight.execution.runtime import Runtime
 from sidelight.vision.local.cues import PAPER
 
 IMAGES = (1, 2, 3, 5, 10, 15, 20)

@@ -17,11 +17,11 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from sidelight.collection import Item, decode
-from sidelight.learn.ditc import DITC
+from sidelight.collection import Item, read_picture
+from sidelight.execution.threads import single_threaded_libraries
+from sidelight.learn.portmanteau.ditc import DITC
 from sidelight.vision.local.grid import CELL_SIZES, DECODE_SIZE, STEP
 from sidelight.vision.local.sift import LENGTH, dense_sift
-from sidelight.workflows.threads import single_threaded_libraries
 
 
 class _Filter(ctypes.Structure):
@@ -73,7 +73,7 @@ def least_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def measure_sift(path: Path) -> list[float]:
     """Descriptors, the seconds of Sidelight, VLFeat and OpenCV, and the mean and least cosine."""
-    grey = cv2.cvtColor(decode(Item(str(path)), DECODE_SIZE).pixels, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(read_picture(Item(str(path)), DECODE_SIZE).pixels, cv2.COLOR_RGB2GRAY)
     image = grey.astype(np.float32) / 255
     with ExitStack() as stack:
         peers = {c: stack.enter_context(VLFeat(image.shape, STEP, c)) for c in CELL_SIZES}

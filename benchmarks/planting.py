@@ -11,8 +11,8 @@ from PIL import Image
 
 from benchmarks.marks import WHOLE, plant
 from sidelight.collection import read_collection
+from sidelight.features.dataset import prepare
 from sidelight.vision.settings import VisionSettings
-from sidelight.workflows.study import prepare
 
 POOLS = {
     "yosemite": "yosemite",
@@ -92,7 +92,7 @@ def make_trial(data, work, pool, kind, number, marked):
     return Trial(kind, table, boxes)
 
 
-def study_of(paths, cues, runtime):
+def dataset_of(paths, cues, runtime):
     """The features and units of some photos, all in one group."""
     collection = read_collection(pl.DataFrame({"path": paths, "group": "all"}))
     return prepare(collection, collection.grouping("group"), VisionSettings.parse(cues), runtime)

@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidelight.execution.runtime import Runtime
+from sidelight.execution.threads import single_threaded_libraries
+from sidelight.features.extraction import open_collection
 from sidelight.learn.fusion import ColourAttention, LateFusion
 from sidelight.learn.metrics import score_classes
-from sidelight.learn.portmanteau import Portmanteau
-from sidelight.learn.word_classifier import WordClassifier
-from sidelight.learn.word_encoder import WordEncoder
-from sidelight.runtime import Runtime
+from sidelight.learn.portmanteau.estimator import Portmanteau
+from sidelight.learn.portmanteau.word_classifier import WordClassifier
+from sidelight.learn.portmanteau.word_encoder import WordEncoder
 from sidelight.vision.backbone import DEFAULT_BACKBONE
 from sidelight.vision.local.cues import CLASSIC, DEEP, PAPER
-from sidelight.workflows.extraction import open_collection
-from sidelight.workflows.local_words import LocalImages, find_words, learn_vocabularies
-from sidelight.workflows.threads import single_threaded_libraries
+from sidelight.workflows.classify.local_words import LocalImages, find_words, learn_vocabularies
 
 TRAINING = {"flowers102": ("train", "val"), "birds200": ("train",)}
 

@@ -17,9 +17,9 @@ from playwright.sync_api import Browser, sync_playwright
 
 from sidelight.collection import Item
 from sidelight.comparison import MATCH_SCHEMA, Comparison, Group, Pattern
-from sidelight.runtime import Runtime
-from sidelight.workflows.examples import ExampleRequest, example_budget, make_examples
-from sidelight.workflows.result import Result
+from sidelight.execution.runtime import Runtime
+from sidelight.results.examples import ExampleRequest, example_budget, make_examples
+from sidelight.results.result import Result
 
 SIZES = [(1_000, 2, 20), (10_000, 10, 60), (100_000, 50, 300)]  # images, groups, patterns
 PREVALENCE = 0.05

@@ -16,9 +16,9 @@ import numpy as np
 import polars as pl
 
 import sidelight
-from benchmarks.planting import REPORTED_POOLS, make_trial, on_mark, photos, study_of
+from benchmarks.planting import REPORTED_POOLS, dataset_of, make_trial, on_mark, photos
 from sidelight.collection import Item
-from sidelight.runtime import Runtime
+from sidelight.execution.runtime import Runtime
 
 BLEND = np.array([0.4, 0.3, 0.3], np.float32)
 
@@ -75,7 +75,7 @@ def main():
     with tempfile.TemporaryDirectory() as work:
         trial = make_trial(options.data, work, "flowers102", options.kind, 0, options.marked)
         clean = [path for pool in REPORTED_POOLS for path in photos(options.data, pool)]
-        studies = (study_of(paths, None, runtime) for paths in (clean, list(trial.boxes)))
+        studies = (dataset_of(paths, None, runtime) for paths in (clean, list(trial.boxes)))
         blends = Blends(*studies, list(trial.boxes.values()))
         groups = np.random.default_rng(0).integers(options.groups, size=count)
         groups[: options.marked] = 0
@@ -87,7 +87,7 @@ def main():
         def note(stage, done, total):
             starts.setdefault(stage, time.process_time())
 
-        with mock.patch("sidelight.workflows.study.extract", blends.extract):
+        with mock.patch("sidelight.features.dataset.extract", blends.extract):
             result = sidelight.diff(table, "group", jobs=options.jobs, progress=note)
         note("Saving", 0, 1)
         result.save(f"{work}/result")

@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.mil import read_bags
 from sidelight.learn.bags import Bags
-from sidelight.learn.density_objective import NEAREST, Objective
-from sidelight.learn.density_solver import WEIGHT_BOUNDS, choose_starts, solve
-from sidelight.learn.prototypes import unit_scaling
+from sidelight.learn.d2c2.density_objective import NEAREST, Objective
+from sidelight.learn.d2c2.density_solver import WEIGHT_BOUNDS, choose_starts, solve
+from sidelight.learn.d2c2.prototypes import unit_scaling
 
 TOLERANCE = 1e-6
 SETS = ("corel2000", "musk1", "elephant", "fox", "tiger")

@@ -19,9 +19,9 @@ from pathlib import Path
 
 import scenedetect
 
-from sidelight.collection import content_key, decode, read_collection
-from sidelight.collection.shots import scan_video
-from sidelight.runtime import Runtime
+from sidelight.collection import content_key, read_collection, read_picture
+from sidelight.collection.video.shots import scan_video
+from sidelight.execution.runtime import Runtime
 from sidelight.vision.settings import DETAILS
 
 BIKES_SHOTS = 6
@@ -31,7 +31,7 @@ SIZE = DETAILS["normal"].decoded
 def keyframes(path: str, threads: int) -> None:
     items = read_collection(path, threads=threads).items
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda item: (content_key(item), decode(item, SIZE)), items))
+        list(pool.map(lambda item: (content_key(item), read_picture(item, SIZE)), items))
 
 
 def peer_starts(path: str, detector: Callable[[], object]) -> list[float]:

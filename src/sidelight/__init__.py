@@ -9,40 +9,40 @@ from typing import TYPE_CHECKING, Any
 from sidelight.errors import InputError
 
 if TYPE_CHECKING:
-    from sidelight.learn.d2c2 import D2C2
-    from sidelight.learn.ditc import DITC
-    from sidelight.learn.diverse_density import DiverseDensity
+    from sidelight.learn.d2c2.diverse_density import DiverseDensity
+    from sidelight.learn.d2c2.estimator import D2C2
     from sidelight.learn.fusion import ColourAttention, LateFusion
-    from sidelight.learn.portmanteau import Portmanteau
+    from sidelight.learn.portmanteau.ditc import DITC
+    from sidelight.learn.portmanteau.estimator import Portmanteau
     from sidelight.learn.svm import KernelSVM
+    from sidelight.results.result import Result, load
     from sidelight.vision.cues import register_cue
-    from sidelight.workflows.compare import diff
+    from sidelight.workflows.classify.training import Model, load_model, train
+    from sidelight.workflows.diff.compare import diff
     from sidelight.workflows.indexing import index
-    from sidelight.workflows.matching import match
-    from sidelight.workflows.result import Result, load
-    from sidelight.workflows.surveying import survey
-    from sidelight.workflows.training import Model, load_model, train
+    from sidelight.workflows.match import match
+    from sidelight.workflows.survey.ranking import survey
 
 __version__ = "0.1.0"
 
 _MODULES = {
     "ColourAttention": "learn.fusion",
-    "D2C2": "learn.d2c2",
-    "DITC": "learn.ditc",
-    "DiverseDensity": "learn.diverse_density",
+    "D2C2": "learn.d2c2.estimator",
+    "DITC": "learn.portmanteau.ditc",
+    "DiverseDensity": "learn.d2c2.diverse_density",
     "KernelSVM": "learn.svm",
     "LateFusion": "learn.fusion",
-    "Model": "workflows.training",
-    "Portmanteau": "learn.portmanteau",
-    "Result": "workflows.result",
-    "diff": "workflows.compare",
+    "Model": "workflows.classify.training",
+    "Portmanteau": "learn.portmanteau.estimator",
+    "Result": "results.result",
+    "diff": "workflows.diff.compare",
     "index": "workflows.indexing",
-    "load": "workflows.result",
-    "load_model": "workflows.training",
-    "match": "workflows.matching",
+    "load": "results.result",
+    "load_model": "workflows.classify.training",
+    "match": "workflows.match",
     "register_cue": "vision.cues",
-    "survey": "workflows.surveying",
-    "train": "workflows.training",
+    "survey": "workflows.survey.ranking",
+    "train": "workflows.classify.training",
 }
 
 __all__ = [

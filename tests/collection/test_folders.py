@@ -7,7 +7,8 @@ import fsspec
 import numpy as np
 import pytest
 
-from sidelight.collection import content_key, decode, part, read_collection
+from sidelight.collection import content_key, read_collection, read_picture
+from sidelight.collection.sources import part
 from sidelight.errors import InputError, UnreadableError
 
 
@@ -142,8 +143,8 @@ def test_urls(save, paint, film, pan):
         assert table.items[:2] == folder.items
         assert table.items[2].fault
         still, frame = pickle.loads(pickle.dumps(folder.items))
-        assert np.array_equal(decode(still, 96).pixels, paint())
-        assert decode(frame, 48).pixels.shape == (32, 48, 3)
+        assert np.array_equal(read_picture(still, 96).pixels, paint())
+        assert read_picture(frame, 48).pixels.shape == (32, 48, 3)
         assert content_key(still) != content_key(frame)
     finally:
         system.rm("/bucket", recursive=True)
@@ -160,5 +161,5 @@ def test_a_storage_fault_ends_the_run_rather_than_skipping_the_file(monkeypatch)
 
     monkeypatch.setattr(type(system), "_open", refuse)
     with pytest.raises(InputError, match="token expired") as caught:
-        decode(item, 32)
+        read_picture(item, 32)
     assert not isinstance(caught.value, UnreadableError)

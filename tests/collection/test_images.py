@@ -11,8 +11,8 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageCms, ImageFile
 
-from sidelight.collection import Item, content_key, decode
-from sidelight.collection.colour import from_broadcast
+from sidelight.collection import Item, content_key, read_picture
+from sidelight.collection.decode.colour import from_broadcast
 from sidelight.errors import UnreadableError
 
 STORED = {  # how an upright picture is stored under each EXIF orientation
@@ -28,7 +28,7 @@ STORED = {  # how an upright picture is stored under each EXIF orientation
 
 
 def pixels(path, size=256):
-    return decode(Item(str(path)), size).pixels
+    return read_picture(Item(str(path)), size).pixels
 
 
 def gap(a, b):
@@ -80,7 +80,7 @@ def test_orientations_agree(save, paint, orientation, suffix):
     options = {"quality": 98, "subsampling": 0} if suffix == "jpg" else {}
     options |= {"lossless": True, "method": 0, "quality": 0} if suffix == "webp" else {}
     path = save(f"a.{suffix}", STORED[orientation](upright), exif=oriented(orientation), **options)
-    picture = decode(Item(path), 64)
+    picture = read_picture(Item(path), 64)
     assert (picture.width, picture.height) == (403, 301)
     assert ("rotated" in picture.conversions) == (orientation != 1)
     assert gap(picture.pixels, pixels(save("b.bmp", upright), 64)) <= (
@@ -158,7 +158,7 @@ def test_modes_shrink_as_their_rgb_copies_do(save, paint, mode, suffix):
 def test_cmyk_jpeg(save, paint):
     path = save("a.jpg", Image.fromarray(paint()).convert("CMYK"), quality=95)
     assert gap(pixels(path), paint()) < 2
-    assert decode(Item(path), 64).conversions == ("CMYK",)
+    assert read_picture(Item(path), 64).conversions == ("CMYK",)
 
 
 @pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0)])
@@ -174,16 +174,16 @@ def test_colour_profile_is_applied(save, paint):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     table = srgb[:400].replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
     swapped = save("a.png", paint()[..., ::-1], icc_profile=table + srgb[400:])
-    picture = decode(Item(swapped), 256)
+    picture = read_picture(Item(swapped), 256)
     assert gap(picture.pixels, paint()) < 0.5
     assert picture.conversions == ("colour profile",)
-    plain = decode(Item(save("b.png", icc_profile=srgb)), 256)
+    plain = read_picture(Item(save("b.png", icc_profile=srgb)), 256)
     assert np.array_equal(plain.pixels, paint())
     assert plain.conversions == ()
 
 
 def test_damaged_profile_and_exif_do_not_cost_the_image(save, paint):
-    picture = decode(Item(save("a.png", icc_profile=b"junk" * 40, exif=b"Exif\0\0junk")), 256)
+    picture = read_picture(Item(save("a.png", icc_profile=b"junk" * 40, exif=b"Exif\0\0junk")), 256)
     assert np.array_equal(picture.pixels, paint())
     assert picture.conversions == ("unusable colour profile",)
 
@@ -201,7 +201,7 @@ def test_display_p3_red_is_srgb_red():
 
 def test_animation_gives_its_first_frame(save, paint):
     others = [Image.fromarray(paint(seed=1))]
-    picture = decode(Item(save("a.png", save_all=True, append_images=others)), 256)
+    picture = read_picture(Item(save("a.png", save_all=True, append_images=others)), 256)
     assert np.array_equal(picture.pixels, paint())
     assert picture.conversions == ("first frame",)
 
@@ -264,8 +264,8 @@ def test_pillow_is_left_as_it_was(tmp_path, paint):
         "import sys; from PIL import Image, ImageFile;"
         "state = lambda: (Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES,"
         " 'HEIF' in Image.OPEN);"
-        "before = state(); from sidelight.collection import Item, decode;"
-        "decode(Item(sys.argv[1]), 32); assert state() == before"
+        "before = state(); from sidelight.collection import Item, read_picture;"
+        "read_picture(Item(sys.argv[1]), 32); assert state() == before"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.heic"], check=True)
 

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from sidelight.collection import derived, read_collection, summarise_keys
-from sidelight.collection.earth import sun_elevation
+from sidelight.collection import read_collection, summarise_keys
+from sidelight.collection.keys import derived
+from sidelight.collection.keys.earth import sun_elevation
 from sidelight.errors import InputError
 
 SYDNEY, OSLO, TROMSO = (-33.87, 151.21), (59.91, 10.75), (69.65, 18.96)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from sidelight.collection import content_key, decode, read_collection
+from sidelight.collection import content_key, read_collection, read_picture
 from sidelight.errors import InputError, UnreadableError
 
 
@@ -30,7 +30,7 @@ def stack(paint):
 
 
 def decoded(collection):
-    return np.array([decode(item, 96).pixels for item in collection.items])
+    return np.array([read_picture(item, 96).pixels for item in collection.items])
 
 
 def encoded(pixels):
@@ -132,7 +132,7 @@ def test_unusable_sources_are_refused(stack):
 
 def extents(item):
     """The box around each region, in pixels of a half-size picture."""
-    return [Image.fromarray(mask).getbbox() for mask in decode(item, 48).regions]
+    return [Image.fromarray(mask).getbbox() for mask in read_picture(item, 48).regions]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_faults_in_regions(stack):
     items = read_collection({"image": stack, "mask": masks}).items
     for item, reason in zip(items, ["no mask or box", "empty", "not the shape"], strict=True):
         with pytest.raises(UnreadableError, match=reason):
-            decode(item, 48)
+            read_picture(item, 48)
     with pytest.raises(InputError, match="not a width and a height"):
         read_collection({"image": stack, "boxes": [[50, 50, 10, 10]] * 3})
     with pytest.raises(InputError, match="some sources have masks"):

@@ -6,7 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from sidelight.collection import part, read_collection
+from sidelight.collection import read_collection
+from sidelight.collection.sources import part
 from sidelight.errors import InputError
 
 FILES = ["a/1.jpg", "a/é.jpg", "b/3.jpg"]

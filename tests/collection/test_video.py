@@ -6,8 +6,9 @@ import av
 import numpy as np
 import pytest
 
-from sidelight.collection import Item, content_key, decode, digests, frames, read_collection, shots
-from sidelight.collection.shots import scan_video
+from sidelight.collection import Item, content_key, digests, read_collection, read_picture
+from sidelight.collection.video import frames, shots
+from sidelight.collection.video.shots import scan_video
 from sidelight.errors import UnreadableError
 
 
@@ -39,7 +40,7 @@ def test_flashes_and_fast_motion_are_not_cuts(film, pan):
 def test_a_fade_from_black_is_not_the_keyframe(film, paint):
     fading = [(paint() * min(index / 6, 1)).astype(np.uint8) for index in range(11)]
     (item,) = read_collection(film("a.mp4", fading)).items
-    assert decode(item, 96).pixels.mean() > 0.7 * paint().mean()
+    assert read_picture(item, 96).pixels.mean() > 0.7 * paint().mean()
 
 
 def test_a_long_shot_is_sampled_by_time_not_by_count(film, pan):
@@ -72,17 +73,19 @@ def test_any_frame_is_exact_in_any_order(film, pan, name, codec):
     times = [*np.random.default_rng(0).permutation(list(expected))[:40], *list(expected)[::3]]
     items = [Item(path, float(time), seekable=video.regular) for time in times]
     with ThreadPoolExecutor(2) as pool:
-        for time, picture in zip(times, pool.map(lambda i: decode(i, 96), items), strict=True):
+        for time, picture in zip(
+            times, pool.map(lambda i: read_picture(i, 96), items), strict=True
+        ):
             assert np.array_equal(picture.pixels, expected[time])
     with pytest.raises(UnreadableError, match="no frame at 99 s"):
-        decode(Item(path, 99.0), 96)
+        read_picture(Item(path, 99.0), 96)
 
 
 def test_a_late_frame_is_reached_without_decoding_the_start(film, pan, monkeypatch):
     path, seen, original = film("a.mp4", pan(100)), [], frames.Video._decode
     spy = lambda self: (seen.append(frame) or frame for frame in original(self))  # noqa: E731
     monkeypatch.setattr(frames.Video, "_decode", spy)
-    decode(Item(path, 9.0), 96)
+    read_picture(Item(path, 9.0), 96)
     assert 0 < len(seen) <= 12
 
 
@@ -93,7 +96,7 @@ def test_rotation(film, paint, degrees, mirrored):
     path = film(
         "a.mp4", [stored] * 3, prepare=lambda s: s.set_display_rotation(degrees, hflip=mirrored)
     )
-    picture = decode(read_collection(path).items[0], 96)
+    picture = read_picture(read_collection(path).items[0], 96)
     assert (picture.width, picture.height) == (96, 64)
     assert gap(picture.pixels, paint()) < 4
     assert "rotated" in picture.conversions
@@ -108,14 +111,14 @@ def test_colour_matrix_and_range(film, paint, matrix, full_range, pix_fmt):
         stream.codec_context.color_range = 1 + full_range
 
     path = film("a.mp4", [paint()] * 2, pix_fmt=pix_fmt, prepare=tag)
-    assert gap(decode(Item(path, 0.0), 96).pixels, paint()) < 2
+    assert gap(read_picture(Item(path, 0.0), 96).pixels, paint()) < 2
 
 
 def test_non_square_pixels(film, paint):
     def stretch(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
 
-    picture = decode(Item(film("a.mp4", [paint()] * 2, prepare=stretch), 0.0), 200)
+    picture = read_picture(Item(film("a.mp4", [paint()] * 2, prepare=stretch), 0.0), 200)
     assert picture.pixels.shape == (64, 144, 3)
 
 
@@ -127,7 +130,7 @@ def test_joined_recordings_that_change_format_size_and_clock(film, paint, tmp_pa
     joined.write_bytes(b"".join(Path(path).read_bytes() for path in (first, second, third)))
     collection = read_collection(joined)
     assert collection.shots.tolist() == [0, 0, 1]
-    pictures = [decode(item, 96) for item in collection.items[::-1]][::-1]
+    pictures = [read_picture(item, 96) for item in collection.items[::-1]][::-1]
     assert [picture.width for picture in pictures] == [96, 144, 96]
     for picture, seed in zip(pictures, (0, 0, 1), strict=True):
         assert gap(picture.pixels, paint(seed=seed)) < 4
@@ -202,5 +205,5 @@ def test_the_readable_part_of_a_truncated_video_is_used(film, pan):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     collection = read_collection(path)
     assert 0 < len(collection) < 4
-    assert all(decode(item, 96).width == 96 for item in collection.items)
+    assert all(read_picture(item, 96).width == 96 for item in collection.items)
     assert "the rest is used" in collection.skipped[0]["reason"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_mutual_info_score
 
-from sidelight.learn.association import holm, same_groups, tangles
+from sidelight.learn.scan.association import holm, same_groups, tangles
 
 
 @pytest.fixture

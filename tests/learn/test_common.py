@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sidelight.learn.common import common_patterns, consistency
+from sidelight.learn.d2c2.common import common_patterns, consistency
 
 SHARED, LOPSIDED, ONE_SIDED = 8 * np.eye(3, 12)
 

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from benchmarks import jitter
-from sidelight.learn import alignment, shortlist
-from sidelight.learn.copies import find_copies
+from sidelight.learn.copies import alignment, shortlist
+from sidelight.learn.copies.finder import find_copies
 from sidelight.store.stack import DiskStack
 from sidelight.vision.fingerprint import fingerprint
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sidelight import D2C2, InputError
-from sidelight.learn.unique import spectral_clusters
+from sidelight.learn.d2c2.unique import spectral_clusters
 
 EVENTS = np.repeat(["clay", "grass", "hard"], [50, 30, 16])
 CARRIERS = ["colour", "colour", "texture"]

@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize
 
 from sidelight.learn.bags import Bags
-from sidelight.learn.density_objective import Objective
-from sidelight.learn.density_solver import WEIGHT_BOUNDS, choose_starts, solve
+from sidelight.learn.d2c2.density_objective import Objective
+from sidelight.learn.d2c2.density_solver import WEIGHT_BOUNDS, choose_starts, solve
 
 CONCEPT = np.array([1.0, -1.0])
 SETTINGS = [(0, 0), (0.3, 0), (0.05, 2)]

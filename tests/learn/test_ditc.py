@@ -8,7 +8,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sidelight.learn.ditc import DITC, closest_clusters, cluster_words
+from sidelight.learn.portmanteau.ditc import DITC, closest_clusters, cluster_words
 
 
 @parametrize_with_checks([DITC(3)])

@@ -6,15 +6,15 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from sidelight.learn import portmanteau
 from sidelight.learn.fusion import ColourAttention, LateFusion
-from sidelight.learn.joint import class_frequencies, posteriors, tempered
-from sidelight.learn.portmanteau import Portmanteau
-from sidelight.learn.pyramid import pyramid_histogram
-from sidelight.learn.sites import Sites
+from sidelight.learn.portmanteau import estimator as portmanteau
+from sidelight.learn.portmanteau.estimator import Portmanteau
+from sidelight.learn.portmanteau.joint import class_frequencies, posteriors, tempered
+from sidelight.learn.portmanteau.pyramid import pyramid_histogram
+from sidelight.learn.portmanteau.sites import Sites
+from sidelight.learn.portmanteau.word_classifier import WordClassifier
+from sidelight.learn.portmanteau.word_encoder import Validation
 from sidelight.learn.svm import KernelSVM
-from sidelight.learn.word_classifier import WordClassifier
-from sidelight.learn.word_encoder import Validation
 
 ENCODERS = [Portmanteau(12), Portmanteau(12, joint="empirical"), LateFusion(), ColourAttention(4)]
 

@@ -3,9 +3,9 @@ import sys
 import numpy as np
 import pytest
 
-from sidelight.devices import check_device
 from sidelight.errors import InputError
-from sidelight.learn import products
+from sidelight.execution.devices import check_device
+from sidelight.learn.scan import products
 
 
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"])

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2_contingency
 
-from sidelight.learn import spread
 from sidelight.learn.codes import combine, join, partition, turns
+from sidelight.learn.scan import trends
 from sidelight.learn.scan.candidates import cut_points, modes, single_ranking, tail
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detector import Source, ball, detect, from_arrays, to_arrays
@@ -201,13 +201,13 @@ def test_each_unit_has_one_vote():
     ],
 )
 def test_trends(shares, name):
-    assert spread.trend(np.array(shares), cyclic=False) == name
-    assert spread.trend(np.array(shares), cyclic=True) == "seasonal"
+    assert trends.trend(np.array(shares), cyclic=False) == name
+    assert trends.trend(np.array(shares), cyclic=True) == "seasonal"
 
 
 def test_a_position_is_named_only_if_it_is_steady():
     rng = np.random.default_rng(0)
     corner = np.array([0.85, 0.02, 0.97, 0.1]) + rng.normal(0, 0.005, (20, 1))
     anywhere = np.tile(rng.uniform(0, 0.9, (20, 2)), 2) + np.array([0, 0, 0.1, 0.1])
-    assert spread.position(corner) == "top right"
-    assert spread.position(anywhere) is None
+    assert trends.position(corner) == "top right"
+    assert trends.position(anywhere) is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from sidelight.learn.vocabulary import Vocabulary
+from sidelight.learn.portmanteau.vocabulary import Vocabulary
 
 
 def distances(vocabulary, descriptors):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from sidelight.report.page import render_report
-from sidelight.workflows.result import Result
+from sidelight.results.result import Result
 from tests.report import made_up
 
 playwright = pytest.importorskip("playwright.sync_api")

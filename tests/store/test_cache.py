@@ -31,38 +31,38 @@ def age(path, days):
 @pytest.mark.parametrize("scheme", ["", "file://", "local://", "memory://"])
 def test_a_record_comes_back_as_it_was_and_can_be_pruned(tmp_path, scheme):
     cache = Cache(f"{scheme}{tmp_path}")
-    shelf = cache.shelf("one")
-    assert shelf.read(A) is None and shelf.conversions(A) is None
-    shelf.write(A, RECORD, ["rotated"])
-    record = shelf.read(A)
+    store = cache.store("one")
+    assert store.read(A) is None and store.conversions(A) is None
+    store.write(A, RECORD, ["rotated"])
+    record = store.read(A)
     assert list(record) == list(RECORD)
     for name, array in record.items():
         np.testing.assert_array_equal(array, RECORD[name], strict=True)
         assert array.flags.aligned and array.flags.writeable
-    assert shelf.conversions(A) == ("rotated",)
-    assert cache.shelf("another").read(A) is None
+    assert store.conversions(A) == ("rotated",)
+    assert cache.store("another").read(A) is None
     assert pruning.prune(cache, days=1).images == 0
     assert pruning.prune(cache, size=0).images == 1
-    assert shelf.read(A) is None
+    assert store.read(A) is None
 
 
 def test_a_long_header_is_read(cache):
-    cache.shelf("one").write(A, {f"array {i}": np.zeros(1) for i in range(500)}, ["CMYK"])
-    assert cache.shelf("one").conversions(A) == ("CMYK",)
+    cache.store("one").write(A, {f"array {i}": np.zeros(1) for i in range(500)}, ["CMYK"])
+    assert cache.store("one").conversions(A) == ("CMYK",)
 
 
 def test_objects_are_never_stored(cache):
     with pytest.raises(TypeError, match="only numbers"):
-        cache.shelf("one").write(A, {"bad": np.array([{}])})
+        cache.store("one").write(A, {"bad": np.array([{}])})
 
 
 def test_damage_anywhere_reads_as_absent(cache, tmp_path):
-    shelf = cache.shelf("one")
-    shelf.write(A, RECORD)
+    store = cache.store("one")
+    store.write(A, RECORD)
     cache.put("key", b"value")
     assert cache.get("key") == b"value"
     for pattern, read in [
-        ("*.record", lambda: shelf.read(A)),
+        ("*.record", lambda: store.read(A)),
         ("*.note", lambda: cache.get("key")),
     ]:
         (path,) = tmp_path.rglob(pattern)
@@ -86,11 +86,11 @@ def test_an_unknown_protocol_is_named():
 
 
 def test_pruning_goes_by_last_use(cache, tmp_path):
-    shelf = cache.shelf("one")
+    store = cache.store("one")
     for digest, days in [(A, 30), (B, 20), (C, 10)]:
-        shelf.write(digest, RECORD)
+        store.write(digest, RECORD)
         age(next(tmp_path.rglob(f"{digest}.record")), days)
-    shelf.conversions(A)
+    store.conversions(A)
     (usage,) = pruning.measure(cache).values()
     assert usage.images == 3
 
@@ -102,8 +102,8 @@ def test_pruning_goes_by_last_use(cache, tmp_path):
 
 def test_pruning_touches_only_the_caches_own_files(tmp_path):
     cache, elsewhere = Cache(tmp_path / "cache"), Cache(tmp_path / "elsewhere")
-    cache.shelf("one").write(A, RECORD)
-    elsewhere.shelf("two").write(B, RECORD)
+    cache.store("one").write(A, RECORD)
+    elsewhere.store("two").write(B, RECORD)
     (own,), (linked,) = (
         list((tmp_path / name).rglob("*.record")) for name in ("cache", "elsewhere")
     )

@@ -11,7 +11,7 @@ from sidelight.picture import Picture
 from sidelight.vision import describe
 from sidelight.vision.backbone.base import Backbone, Layers, patch_grid
 from sidelight.vision.describe import Describer
-from sidelight.vision.regions import region_mask
+from sidelight.vision.regions.masks import region_mask
 from sidelight.vision.settings import VisionSettings
 
 

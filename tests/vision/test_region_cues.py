@@ -8,7 +8,7 @@ from skimage import data
 
 from sidelight.picture import Picture
 from sidelight.vision.cues import get_cue
-from sidelight.vision.regions import Regions
+from sidelight.vision.regions.masks import Regions
 from sidelight.vision.scene import Scene
 
 PIXELS = np.ascontiguousarray(data.astronaut()[::10, ::9])

@@ -4,9 +4,9 @@ import pytest
 from skimage import data
 from skimage.measure import label
 
-from sidelight.vision import superpixels as slic
-from sidelight.vision.hierarchy import FLOOR, neighbours, ward_tree
-from sidelight.vision.segmentation import segment
+from sidelight.vision.regions import superpixels as slic
+from sidelight.vision.regions.hierarchy import FLOOR, neighbours, ward_tree
+from sidelight.vision.regions.segmentation import segment
 
 
 def masks_of(pixels, patches=None):

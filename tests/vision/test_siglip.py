@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from sidelight import InputError
-from sidelight.vision.naming import siglip
-from sidelight.vision.naming.vocabulary import read_vocabulary
-from sidelight.workflows.scenes import draw_scene
+from sidelight.vision.language import siglip
+from sidelight.vision.language.vocabulary import read_vocabulary
+from sidelight.workflows.demo.landscapes import draw_scene
 
 WORDS = ["<pad>", "</s>", "<unk>", "red", "snow", "court"]
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from sidelight.vision.spots import find_spots
+from sidelight.vision.regions.spots import find_spots
 
 
 def layers_with_a_mark():

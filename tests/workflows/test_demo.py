@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import sidelight
 from sidelight.cli.app import app
-from sidelight.workflows import demo
+from sidelight.workflows.demo import planting as demo
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ import sidelight
 from benchmarks.jitter import burst
 from sidelight import InputError
 from sidelight.cli.app import main
-from sidelight.workflows.demo import draw_collection
-from sidelight.workflows.scenes import draw_scene
+from sidelight.workflows.demo.landscapes import draw_scene
+from sidelight.workflows.demo.planting import draw_collection
 
 
 def diff(*arguments, **options):

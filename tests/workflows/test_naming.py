@@ -3,11 +3,11 @@ import pytest
 
 import sidelight
 from sidelight.collection import Item
-from sidelight.runtime import Runtime
-from sidelight.vision.naming.siglip import Siglip
-from sidelight.workflows import naming
-from sidelight.workflows.demo import draw_collection
-from sidelight.workflows.naming import Naming, Region
+from sidelight.execution.runtime import Runtime
+from sidelight.vision.language.siglip import Siglip
+from sidelight.workflows.demo.planting import draw_collection
+from sidelight.workflows.diff import naming
+from sidelight.workflows.diff.naming import Naming, Region
 
 NAMES = ["giraffe", "hot-air balloon", "logo", "pizza"]
 

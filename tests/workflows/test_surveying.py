@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import sidelight
 from sidelight.cli.app import app
-from sidelight.workflows.demo import draw_collection
+from sidelight.workflows.demo.planting import draw_collection
 
 CUES = "histogram,sharpness"
 

@@ -11,7 +11,7 @@ from PIL import Image
 import sidelight
 from sidelight import InputError
 from sidelight.cli.app import main
-from sidelight.workflows import local_words
+from sidelight.workflows.classify import local_words
 
 CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
 

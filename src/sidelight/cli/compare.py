@@ -10,7 +10,7 @@ from sidelight.cli import options
 from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
 
 if TYPE_CHECKING:
-    from sidelight.workflows.result import Result
+    from sidelight.results.result import Result
 
 app = typer.Typer()
 
@@ -68,8 +68,8 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Show what is unique to each group and common to all, and whether it is more than chance."""
-    from sidelight.workflows import compare
-    from sidelight.workflows.result import check_destination
+    from sidelight.results.result import check_destination
+    from sidelight.workflows.diff import compare
 
     check_destination(out, csv=csv, coco=coco)
     order: Any = common_order
@@ -119,14 +119,14 @@ def match(
 ) -> None:
     """Look for a saved result's patterns in new images."""
     from sidelight.errors import InputError
-    from sidelight.workflows import matching
-    from sidelight.workflows.result import check_destination
+    from sidelight.results.result import check_destination
+    from sidelight.workflows.match import match as match_patterns
 
     if out.resolve() == result.resolve():
         raise InputError(f"--out would replace the result {result} itself; choose another folder")
     check_destination(out, csv=csv, coco=coco)
     with progress_bars() as progress:
-        matched = matching.match(
+        matched = match_patterns(
             result,
             sources,
             by,

@@ -23,7 +23,7 @@ def demo(
 ) -> None:
     """Draw two groups of landscapes with planted differences, and find them. No download."""
     from sidelight.cli.compare import print_result
-    from sidelight.workflows import demo as workflow
+    from sidelight.workflows.demo import planting as workflow
 
     with progress_bars() as progress:
         result = workflow.demo(out, seed, jobs=jobs, cache=cache, progress=progress)

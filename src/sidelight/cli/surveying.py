@@ -30,10 +30,10 @@ def survey(
     json: options.Json = False,
 ) -> None:
     """Show which side information goes with the content, and which `diff` to run next."""
-    from sidelight.workflows import surveying
+    from sidelight.workflows.survey import ranking
 
     with progress_bars() as progress:
-        result = surveying.survey(
+        result = ranking.survey(
             sources,
             key,
             unit=unit,

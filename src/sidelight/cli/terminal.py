@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from sidelight.runtime import Progress
+from sidelight.execution.runtime import Progress
 
 _SKIPS_SHOWN = 5
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -49,7 +49,7 @@ def train(
 ) -> None:
     """Learn a vocabulary of visual words and a classifier."""
     from sidelight.store.models import check_destination
-    from sidelight.workflows import training
+    from sidelight.workflows.classify import training
 
     check_destination(out)
     with progress_bars() as progress:
@@ -91,8 +91,8 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Write each image's predicted class."""
-    from sidelight.workflows.model import load_model
-    from sidelight.workflows.prediction import check_table_destination
+    from sidelight.workflows.classify.model import load_model
+    from sidelight.workflows.classify.prediction import check_table_destination
 
     check_table_destination(out, sources)
     with progress_bars() as progress:
@@ -120,8 +120,8 @@ def encode(
     json: options.Json = False,
 ) -> None:
     """Write each image's words, as features for a classifier of your own."""
-    from sidelight.workflows.model import load_model
-    from sidelight.workflows.prediction import check_table_destination
+    from sidelight.workflows.classify.model import load_model
+    from sidelight.workflows.classify.prediction import check_table_destination
 
     check_table_destination(out, sources)
     with progress_bars() as progress:
@@ -147,8 +147,8 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure a model on labelled images."""
-    from sidelight.workflows.evaluation import check_destination
-    from sidelight.workflows.model import load_model
+    from sidelight.workflows.classify.evaluation import check_destination
+    from sidelight.workflows.classify.model import load_model
 
     if out is not None:
         check_destination(out)
@@ -202,7 +202,7 @@ def words(
     json: options.Json = False,
 ) -> None:
     """Show a model's most telling words, and where the evidence lies in images."""
-    from sidelight.workflows.model import load_model
+    from sidelight.workflows.classify.model import load_model
 
     with progress_bars() as progress:
         summary = load_model(model).write_words(
@@ -213,7 +213,7 @@ def words(
 
 def _write(table: "pl.DataFrame", out: str, json: bool) -> None:
     """Write the rows of the images that could be read, and report the others."""
-    from sidelight.workflows.prediction import write_table
+    from sidelight.workflows.classify.prediction import write_table
 
     read = table["skipped"].is_null()
     write_table(table.filter(read).drop("skipped"), out)

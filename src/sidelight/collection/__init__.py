@@ -1,12 +1,12 @@
 """Files, tables and videos to items with side information."""
 
 from sidelight.collection.collection import Collection
-from sidelight.collection.decoding import content_key, decode
+from sidelight.collection.decode.items import content_key, read_picture
 from sidelight.collection.digests import Memo
-from sidelight.collection.grouping import Grouping
 from sidelight.collection.item import Item
-from sidelight.collection.sources import read_collection
-from sidelight.collection.summaries import KeySummary, summarise_keys
+from sidelight.collection.keys.grouping import Grouping
+from sidelight.collection.keys.summaries import KeySummary, summarise_keys
+from sidelight.collection.sources.opening import read_collection
 
 __all__ = [
     "Collection",
@@ -15,7 +15,7 @@ __all__ = [
     "KeySummary",
     "Memo",
     "content_key",
-    "decode",
     "read_collection",
+    "read_picture",
     "summarise_keys",
 ]

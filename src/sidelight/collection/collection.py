@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sidelight.collection.bins import PERIODS, SYNTAX, bin_dates, bin_numbers
-from sidelight.collection.dates import Moment, parse_dates
-from sidelight.collection.derived import DATE_PARTS, DERIVED, Circumstances
 from sidelight.collection.files import printable, split
-from sidelight.collection.grouping import CROSS, Grouping, cross, group_codes, group_values
 from sidelight.collection.item import Item
-from sidelight.collection.numbers import parse_numbers
-from sidelight.collection.part import ABSENT, Levels, levels_below_shared_folder
-from sidelight.collection.values import Column, key_name, merge_rows, texts
+from sidelight.collection.keys.bins import PERIODS, SYNTAX, bin_dates, bin_numbers
+from sidelight.collection.keys.dates import Moment, parse_dates
+from sidelight.collection.keys.derived import DATE_PARTS, DERIVED, Circumstances
+from sidelight.collection.keys.grouping import CROSS, Grouping, cross, group_codes, group_values
+from sidelight.collection.keys.numbers import parse_numbers
+from sidelight.collection.keys.values import Column, key_name, merge_rows, texts
+from sidelight.collection.sources.part import ABSENT, Levels, levels_below_shared_folder
 from sidelight.errors import InputError
-from sidelight.runtime import Progress, silent
+from sidelight.execution.runtime import Progress, silent
 
 ENOUGH_VIDEOS = 7
 """With fewer units than this in each of two groups, no pattern can pass the test of chance."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sidelight.collection.masks import OwnRegions
-    from sidelight.collection.memory import HeldImage
+    from sidelight.collection.sources.masks import OwnRegions
+    from sidelight.collection.sources.memory import HeldImage
 
 
 @dataclass(frozen=True, slots=True)

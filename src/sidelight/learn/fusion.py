@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sidelight.learn.ditc import cluster_words, sum_by_cluster
-from sidelight.learn.joint import class_frequencies, posteriors, tempered
-from sidelight.learn.pyramid import PYRAMIDS, pyramid_histogram, site_weights
-from sidelight.learn.sites import Sites
-from sidelight.learn.word_encoder import Setting, WordEncoder
+from sidelight.learn.portmanteau.ditc import cluster_words, sum_by_cluster
+from sidelight.learn.portmanteau.joint import class_frequencies, posteriors, tempered
+from sidelight.learn.portmanteau.pyramid import PYRAMIDS, pyramid_histogram, site_weights
+from sidelight.learn.portmanteau.sites import Sites
+from sidelight.learn.portmanteau.word_encoder import Setting, WordEncoder
 
 _LONGEST_ATTENTION = 25_000
 

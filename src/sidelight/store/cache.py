@@ -44,8 +44,8 @@ class Cache:
     def local_folder(self) -> str | None:
         return self.location if isinstance(self.storage, Folder) else None
 
-    def shelf(self, extractor_key: str) -> "Shelf":
-        return Shelf(self, extractor_key)
+    def store(self, extractor_key: str) -> "RecordStore":
+        return RecordStore(self, extractor_key)
 
     def get(self, key: str) -> bytes | None:
         data = self.storage.read(note_name(key))
@@ -56,7 +56,7 @@ class Cache:
             self.storage.write(note_name(key), _checksum(value) + value)
 
 
-class Shelf:
+class RecordStore:
     """The records of one extractor, by content digest."""
 
     def __init__(self, cache: Cache, extractor_key: str) -> None:

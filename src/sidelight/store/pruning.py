@@ -10,7 +10,7 @@ from sidelight.store.storage import DAY, Blob
 
 # A file is the cache's own only if its whole path is one that the cache would have made.
 _OWN = re.compile(
-    rf"({FEATURES}/(?P<shelf>[0-9a-f]{{24}})|{NOTES})/(?P<start>[0-9a-f]{{2}})/"
+    rf"({FEATURES}/(?P<store>[0-9a-f]{{24}})|{NOTES})/(?P<start>[0-9a-f]{{2}})/"
     r"((?P=start)[0-9a-f]{30,}\.(record|note)"
     r"|(?P<partial>\.(?P=start)[0-9a-z.]+\.[0-9a-f]{12}\.partial))"
 )
@@ -33,10 +33,10 @@ class Usage:
 
 
 def measure(cache: Cache) -> dict[str | None, Usage]:
-    """The usage of each extractor's shelf, and under None that of the notes."""
+    """The usage of each extractor's store, and under None that of the notes."""
     usage: dict[str | None, Usage] = {}
     for blob, match in _own_files(cache):
-        usage.setdefault(match["shelf"], Usage()).add(blob)
+        usage.setdefault(match["store"], Usage()).add(blob)
     return usage
 
 

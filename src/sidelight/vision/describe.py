@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from sidelight.errors import InputError, UnreadableError
+from sidelight.execution.runtime import Progress, silent
 from sidelight.picture import Picture
-from sidelight.runtime import Progress, silent
 from sidelight.vision.backbone import load_backbone
 from sidelight.vision.cues import Cue, get_cue
 from sidelight.vision.fingerprint import fingerprint
 from sidelight.vision.ignoring import MARGIN, outside, paint_over
-from sidelight.vision.regions import Regions
+from sidelight.vision.regions.masks import Regions
+from sidelight.vision.regions.segmentation import segment
+from sidelight.vision.regions.spots import PATCHES_PER_SPOT, find_spots
 from sidelight.vision.scene import Scene
-from sidelight.vision.segmentation import segment
 from sidelight.vision.settings import DETAILS, VisionSettings
-from sidelight.vision.spots import PATCHES_PER_SPOT, find_spots
 
 VERSION = 4
 """Part of the cache key. Raise it whenever regions, spots, or code that cues share change."""

@@ -9,7 +9,7 @@ import numpy as np
 from sidelight.picture import Picture
 from sidelight.vision.backbone.base import Layers
 from sidelight.vision.ignoring import Box
-from sidelight.vision.regions import Regions
+from sidelight.vision.regions.masks import Regions
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any, Unpack
 
 from sidelight.errors import InputError
-from sidelight.runtime import Runtime, RuntimeOptions
+from sidelight.execution.runtime import Runtime, RuntimeOptions
 from sidelight.store import pruning
 from sidelight.store.cache import Cache
 
@@ -34,9 +34,9 @@ def index(
     dict with the number of readable "images"; how many distinct ones were "computed" now; the
     "skipped" files, each with its "path" and "reason"; and where the "cache" is.
     """
+    from sidelight.features.extraction import extract, open_collection
     from sidelight.vision.describe import Describer
     from sidelight.vision.settings import VisionSettings
-    from sidelight.workflows.extraction import extract, open_collection
 
     settings = VisionSettings.parse(cues, detail, backbone, ignore)
     run = Runtime(**runtime)
@@ -61,14 +61,14 @@ def cache_usage(cache: str | os.PathLike[str] | None = None) -> dict[str, Any]:
     usage = pruning.measure(opened)
     sets = [
         {
-            "id": shelf[:8],
+            "id": store[:8],
             "images": part.images,
             "bytes": part.size,
             "bytes_per_image": part.size // part.images,
             "last_used": date.fromtimestamp(part.used).isoformat(),
         }
-        for shelf, part in sorted(usage.items(), key=lambda entry: -entry[1].size)
-        if shelf and part.images
+        for store, part in sorted(usage.items(), key=lambda entry: -entry[1].size)
+        if store and part.images
     ]
     return {
         "cache": opened.location,

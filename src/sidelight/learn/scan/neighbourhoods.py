@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidelight.execution.runtime import Mapper
 from sidelight.learn.bags import BagList, squared_distances
-from sidelight.learn.products import top_bags
 from sidelight.learn.scan.candidates import Candidates, cut_points
 from sidelight.learn.scan.detector import Source, Space
+from sidelight.learn.scan.products import top_bags
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds, rarity
-from sidelight.runtime import Mapper
 
 _SUPPORT = 10
 _SHIFTS = 2

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from sidelight.execution.runtime import Mapper
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
-from sidelight.runtime import Mapper
 
 PERMUTATIONS = 999
 ALPHA = 0.05

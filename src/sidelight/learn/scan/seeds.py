@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sidelight.execution.runtime import Mapper
 from sidelight.learn.codes import partition
 from sidelight.learn.kmeans import kmeans, nearest
-from sidelight.runtime import Mapper
 
 _CELL = 1024
 _NEAR, _FAR = 6, 192

@@ -1,6 +1,6 @@
 """Pretrained networks that turn an image into a grid of patch features."""
 
-from sidelight.runtime import Progress, silent
+from sidelight.execution.runtime import Progress, silent
 from sidelight.vision.backbone.base import Backbone, Layers, patch_grid
 from sidelight.vision.backbone.dinov2 import Dinov2
 from sidelight.vision.backbone.files import DEFAULT_BACKBONE, ModelFiles

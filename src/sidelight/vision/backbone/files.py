@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sidelight.errors import InputError
-from sidelight.runtime import Progress, silent
+from sidelight.execution.runtime import Progress, silent
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 WEIGHTS = "model.safetensors"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.devices import check_device
 from sidelight.errors import InputError
+from sidelight.execution.devices import check_device
 from sidelight.vision.backbone.base import Backbone, Layers, load_once, patch_grid, resize
 from sidelight.vision.backbone.batching import Batcher
 from sidelight.vision.backbone.files import ModelFiles

@@ -1,0 +1,1 @@
+"""Side information: the keys of a collection, and the groups that they make."""

@@ -1,0 +1,1 @@
+"""Folders, tables and images in memory, read into one collection."""

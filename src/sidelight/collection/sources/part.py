@@ -1,0 +1,70 @@
+"""The rows that one source gives, before videos are opened and sources joined."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sidelight.collection.files import kind_of, parts_of, printable, suffix_of
+from sidelight.collection.item import Item
+from sidelight.collection.keys.values import Column
+from sidelight.collection.sources.limits import MAX_IMAGES
+from sidelight.errors import InputError
+
+ABSENT = ""
+"""In a column of several sources: the item's source has no such column. A blank cell is None."""
+
+Levels = tuple[str, ...]
+
+
+@dataclass
+class Part:
+    """One source's items, with what it says about each.
+
+    Attributes
+    ----------
+    levels : for each item, the folders between the source and the file.
+    rows : for each row that the user gave, its item, or -1. None if each row is one item.
+    """
+
+    items: list[Item]
+    levels: list[Levels]
+    columns: dict[str, Column] = field(default_factory=dict)
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    rows: list[int] | None = None
+
+
+def file_item(path: str) -> Item:
+    """The item for a file, with the fault that its name alone shows."""
+    if (shown := printable(path)) != path:
+        return Item(shown, fault="its name is not valid UTF-8; rename it")
+    if kind_of(path) == "foreign":
+        kind = suffix_of(path).upper()
+        return Item(path, fault=f"{kind} files are not read; export it as JPEG, PNG or TIFF")
+    return Item(path)
+
+
+def levels_below_shared_folder(items: Sequence[Item]) -> list[Levels]:
+    """Each file's folders, below the deepest that holds all the files found.
+
+    If that leaves none, as when the files are side by side, their own folder is the one level.
+    """
+    folders = [tuple(parts_of(item.path)[:-1]) for item in items]
+    found = {folder for folder, item in zip(folders, items, strict=True) if not item.fault}
+    if not found:
+        return [()] * len(items)
+    first, last = min(found), max(found)
+    depth = next(
+        (i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first)
+    )
+    depth -= len(found) == 1
+    below = {
+        folder: folder[depth:] if folder[:depth] == first[:depth] else () for folder in set(folders)
+    }
+    return [below[folder] for folder in folders]
+
+
+def check_count(count: int, name: str) -> None:
+    if count > MAX_IMAGES:
+        raise InputError(
+            f"{name} has more than {MAX_IMAGES:,} images or rows, which is the limit;"
+            " give a sample of it"
+        )

@@ -1,0 +1,1 @@
+"""Videos as shots and keyframes."""

@@ -1,0 +1,1 @@
+"""A collection's features: extracted once, cached, and stacked into arrays."""

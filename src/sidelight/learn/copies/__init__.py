@@ -1,0 +1,1 @@
+"""Finding the images that are not independent observations."""

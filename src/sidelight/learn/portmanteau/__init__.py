@@ -1,0 +1,1 @@
+"""Portmanteau vocabularies (Khan et al.): compound words from several local cues."""

@@ -1,0 +1,277 @@
+"""What the ways of fusing cues share: their input, and choosing settings on held-out images."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from sidelight.execution.runtime import Progress, silent
+from sidelight.learn.folds import balanced_sample, stratified_folds
+from sidelight.learn.metrics import mean_reciprocal_rank
+from sidelight.learn.portmanteau.pyramid import PYRAMIDS
+from sidelight.learn.portmanteau.sites import SiteReader, Sites
+from sidelight.learn.svm import KernelSVM
+
+_SEARCH_IMAGES = 3000
+_MOST_DOUBLINGS = 3
+_BATCH = 32
+
+
+def histogram_svm(seed: int) -> KernelSVM:
+    """The χ² SVM for histograms of words.
+
+    C is fixed: the words are fitted to the training labels, so cross-validating it on those same
+    images would mislead.
+    """
+    return KernelSVM(width=3, C=100, random_state=seed)
+
+
+class Setting(NamedTuple):
+    """A pyramid's name, each cue's weight (they sum to 1), and the inverse temperature."""
+
+    pyramid: str
+    alpha: tuple[float, ...]
+    beta: float
+
+
+class Validation(NamedTuple):
+    """Indices of the images that a trial was fitted on and judged on, and the latter's scores."""
+
+    fitted: np.ndarray
+    held_out: np.ndarray
+    scores: np.ndarray
+
+
+class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """Turns images, each a set of sites with several cues, into histograms.
+
+    `Portmanteau` describes the input and the shared parameters.
+    """
+
+    alpha: Any
+    beta: Any
+    pyramid: str
+    vocabulary_size: Any
+    n_jobs: int | None
+    random_state: Any
+
+    _first_beta = 1.0
+    _trial_sites = 1 << 30
+    _state: tuple[str, ...] = ()
+
+    @abstractmethod
+    def _learn(
+        self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int
+    ) -> None:
+        """Fit under ``self.setting_``. ``images`` can be read once; ``sample`` is some of them."""
+
+    @abstractmethod
+    def _encode(self, image: Sites) -> np.ndarray:
+        """One image's float32 histogram."""
+
+    @abstractmethod
+    def _columns(self, image: Sites) -> np.ndarray:
+        """(m, sites): the columns of the whole-image histogram that each site adds to."""
+
+    def fit(self, X: Sequence[Any], y: Any, progress: Progress = silent) -> Self:
+        """Learn from a sequence of images, which may be read lazily, and their classes."""
+        y = column_or_1d(y)
+        check_consistent_length(range(len(X)), y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"two classes or more are needed; got {len(self.classes_)}")
+        X = _by_position(X)
+        seed = check_random_state(self.random_state).randint(2**31)
+        rng = np.random.default_rng(seed)
+        self.reader_ = SiteReader.fit(X, self.vocabulary_size, rng)
+        self.setting_ = self._first_setting()
+
+        chosen = balanced_sample(labels, max(_SEARCH_IMAGES, 3 * len(self.classes_)), rng)
+        sample = [self.reader_.read(X[index], index) for index in chosen]
+        self.validation_: Validation | None = None
+        self.trials_: dict[Setting, float] = {}
+        if self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned):
+            self._search(sample, labels[chosen], chosen, seed, progress)
+
+        images = sample if len(sample) == len(X) else (self._read(X, i) for i in range(len(X)))
+        self._learn(images, labels, sample, seed)
+        self._n_features_out = len(self._encode(sample[0]))
+        return self
+
+    def transform(self, X: Sequence[Any]) -> np.ndarray:
+        """(n, features) float32 histograms."""
+        check_is_fitted(self)
+        X = _by_position(X)
+        histograms = np.empty((len(X), self._n_features_out), dtype=np.float32)
+        for index, row in enumerate(self._map(lambda i: self._encode(self._read(X, i)), len(X))):
+            histograms[index] = row
+        return histograms
+
+    def site_words(self, image: Any) -> np.ndarray:
+        """(m, sites): the output columns that each of an image's sites adds to, pyramid aside."""
+        check_is_fitted(self)
+        return self._columns(self.reader_.read(image))
+
+    @property
+    def alpha_(self) -> tuple[float, ...]:
+        return self.setting_.alpha
+
+    @property
+    def beta_(self) -> float:
+        return self.setting_.beta
+
+    @property
+    def pyramid_(self) -> str:
+        return self.setting_.pyramid
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """What `transform` needs, for an encoder that was fitted on words."""
+        if self.reader_.vocabularies:
+            raise ValueError("only an encoder fitted on words, not descriptors, can be saved so")
+        state = {name: getattr(self, f"{name}_") for name in self._state}
+        state |= self.setting_._asdict()
+        state |= {name: getattr(self.reader_, name) for name in ("cues", "sizes", "positioned")}
+        return {name: np.asarray(value) for name, value in state.items()} | {
+            "features": np.array(self._n_features_out)
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        encoder = cls()
+        cues, sizes, alpha = (tuple(arrays[name].tolist()) for name in ("cues", "sizes", "alpha"))
+        encoder.reader_ = SiteReader(cues, sizes, {}, bool(arrays["positioned"]))
+        encoder.setting_ = Setting(str(arrays["pyramid"]), alpha, float(arrays["beta"]))
+        encoder._n_features_out = int(arrays["features"])
+        for name in cls._state:
+            setattr(encoder, f"{name}_", arrays[name])
+        return encoder
+
+    def _read(self, X: Sequence[Any], index: int) -> Sites:
+        return self.reader_.read(X[index], index)
+
+    def _map(self, function: Callable[[int], np.ndarray], count: int) -> Iterator[np.ndarray]:
+        def run(start: int) -> list[np.ndarray]:
+            return [function(index) for index in range(start, min(start + _BATCH, count))]
+
+        threads = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
+        for batch in threads(delayed(run)(start) for start in range(0, count, _BATCH)):
+            yield from batch
+
+    def _first_setting(self) -> Setting:
+        """The parameters, checked, with a starting value for each that is "auto"."""
+        cues = len(self.reader_.cues)
+        if self.pyramid not in ("auto", *PYRAMIDS):
+            raise ValueError(f"pyramid must be one of {['auto', *PYRAMIDS]}; got {self.pyramid!r}")
+        if self.pyramid not in ("auto", "none") and not self.reader_.positioned:
+            raise ValueError(f"pyramid={self.pyramid!r} needs a 'position' array in every image")
+        alpha = np.ones(cues) if _is_auto(self.alpha) else np.asarray(self.alpha, dtype=float)
+        if alpha.ndim == 0 and cues == 2:
+            alpha = np.array([alpha, 1 - alpha])
+        if alpha.shape != (cues,) or not (alpha.min() >= 0 and 0 < alpha.sum() < np.inf):
+            raise ValueError(
+                f"alpha must be 'auto', {cues} weights that are not negative or, for two cues, the"
+                f" first one's weight from 0 to 1; got {self.alpha!r}"
+            )
+        beta = self._first_beta if _is_auto(self.beta) else self.beta
+        check_scalar(beta, "beta", Real, min_val=0, include_boundaries="neither")
+        pyramid = "none" if _is_auto(self.pyramid) else self.pyramid
+        return Setting(pyramid, _normalised(alpha), float(beta))
+
+    def _dials(self) -> list[int | None]:
+        """What the search may turn: the cues whose weights it tries, and None for β."""
+        cues = len(self.reader_.cues)
+        weights = range(cues if cues > 2 else cues - 1) if _is_auto(self.alpha) else ()
+        return [*weights, None] if _is_auto(self.beta) else [*weights]
+
+    def _search(
+        self,
+        images: list[Sites],
+        labels: np.ndarray,
+        indices: np.ndarray,
+        seed: int,
+        progress: Progress,
+    ) -> None:
+        """Fit on two thirds of the images and judge on the rest, changing one thing at a time."""
+        held = stratified_folds(labels, 3, np.random.default_rng(seed)) == 0
+        held &= np.bincount(labels)[labels] > 1
+        if not held.any():
+            return
+        fitted = [images[index] for index in np.flatnonzero(~held)]
+        thinned = [image.thinned(self._trial_sites) for image in images]
+
+        @cache
+        def scores(setting: Setting) -> np.ndarray:
+            trial = copy.copy(self)
+            trial.setting_ = setting
+            trial._learn(fitted, labels[~held], fitted, seed)
+            encoded = np.array(list(self._map(lambda i: trial._encode(thinned[i]), len(images))))
+            svm = histogram_svm(seed).fit(encoded[~held], labels[~held])
+            return svm.class_scores(encoded[held])
+
+        def merit(setting: Setting) -> float:
+            if max(self.trials_.values(), default=0) == 1 and setting not in self.trials_:
+                return 0  # Nothing can do better.
+            self.trials_[setting] = mean_reciprocal_rank(labels[held], scores(setting))
+            return self.trials_[setting]
+
+        dials = self._dials()
+        if len(dials) > 1:  # The best weights depend on β and on one another.
+            dials *= 2
+        best = self.setting_
+        progress("Choosing settings", 0, len(dials) + 1)
+        if _is_auto(self.pyramid) and self.reader_.positioned:
+            best = max((best._replace(pyramid=name) for name in PYRAMIDS), key=merit)
+        for done, dial in enumerate(dials, start=1):
+            progress("Choosing settings", done, len(dials) + 1)
+            best = _climb(best, dial, merit)
+        self.setting_ = best
+        self.validation_ = Validation(indices[~held], indices[held], scores(best))
+        progress("Choosing settings", len(dials) + 1, len(dials) + 1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _climb(start: Setting, cue: int | None, merit: Callable[[Setting], float]) -> Setting:
+    """Double a cue's weight, or β for None, for as long as that helps; or else halve it."""
+    for factor in (2.0, 0.5):
+        best = start
+        for _ in range(_MOST_DOUBLINGS):
+            if cue is None:
+                moved = best._replace(beta=best.beta * factor)
+            else:
+                scale = np.where(np.arange(len(best.alpha)) == cue, factor, 1)
+                moved = best._replace(alpha=_normalised(scale * best.alpha))
+            if merit(best) >= merit(moved):
+                break
+            best = moved
+        if best != start:
+            break
+    return best
+
+
+def _normalised(weights: np.ndarray) -> tuple[float, ...]:
+    return tuple((weights / weights.sum()).tolist())
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _by_position(X: Any) -> Sequence[Any]:
+    """A pandas column is indexed by its labels, which a split has shuffled."""
+    return X.tolist() if hasattr(X, "iloc") else X

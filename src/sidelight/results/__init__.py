@@ -1,0 +1,1 @@
+"""From located patterns to a `Result`: its tables, its pictures and its files."""

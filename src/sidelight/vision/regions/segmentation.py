@@ -1,0 +1,190 @@
+"""Choose an image's regions: superpixels, merged into a tree, of which a few nodes are kept.
+
+The D2C2 paper segments "by colour and texture coherence" and names no method. One partition
+cannot hold both a sky and a logo, so the regions here are nested and of several sizes.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numba import njit
+
+from sidelight.vision.regions.hierarchy import Tree, neighbours, ward_tree
+from sidelight.vision.regions.label_sums import bounds_by_label, sum_by_label
+from sidelight.vision.regions.masks import Regions
+from sidelight.vision.regions.superpixels import superpixels
+
+STEP = 8
+"""Width of a superpixel, in pixels."""
+
+COLOUR_WEIGHTS = (1, 2, 2)
+TEXTURE_WEIGHTS = (5, 20, 20)
+"""For 8-bit L, a and b. Fine detail in colour is rare in nature, and common in overlaid text."""
+
+DEEP_WEIGHT = 6.0
+DEEP_DIMENSIONS = 28
+
+LARGE_SHARE = 0.4
+"""The share of the regions that are the image's main parts. The rest are small and stand out."""
+
+SMALL_AREA = 0.04
+"""The largest share of the image that a small region covers."""
+
+SAME_REGION = 0.6
+"""A node that covers this share of one that holds it is the same region over again."""
+
+DESCENT = 4
+"""How many levels below a node its cleaner version is looked for."""
+
+
+def segment(
+    pixels: np.ndarray, valid: np.ndarray, count: int, patches: np.ndarray | None = None
+) -> Regions:
+    """Find up to `count` regions, the image's main parts first. Together they cover `valid`.
+
+    Parameters
+    ----------
+    pixels : (h, w, 3) uint8 RGB.
+    valid : (h, w) bool, the pixels that may belong to a region.
+    patches : (rows, columns, d) deep features on a grid over the whole image, if any.
+    """
+    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
+    colour = np.ascontiguousarray(cv2.GaussianBlur(lab, (3, 3), 0.7).transpose(2, 0, 1), np.float32)
+    colour *= np.array(COLOUR_WEIGHTS, np.float32)[:, None, None]
+    step = int(np.clip(np.sqrt(valid.size) / 16, 2, STEP))
+    labels, leaves = superpixels(colour, step, valid)
+
+    boxes, sizes = (column[:leaves] for column in bounds_by_label(labels, leaves + 1))
+    # A median keeps the edges between objects, so what it removes is grain and thin strokes.
+    roughness = cv2.blur(cv2.absdiff(lab, cv2.medianBlur(lab, 5)), (5, 5))
+    sums = sum_by_label(labels, leaves + 1, cv2.merge([lab, roughness]))
+    looks = sums[:leaves] / sizes[:, None] * (*COLOUR_WEIGHTS, *TEXTURE_WEIGHTS)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 / labels.shape[::-1]
+    content = np.empty((leaves, 0)) if patches is None else DEEP_WEIGHT * _sample(patches, centres)
+
+    tree = ward_tree(looks, content, sizes, neighbours(labels, leaves))
+    return _regions_of(tree, _choose(tree, leaves, count), labels, leaves)
+
+
+@cache
+def _projection(dimensions: int) -> np.ndarray:
+    """A fixed random map to a few dimensions, which keeps distances roughly as they are."""
+    signs = np.random.default_rng(0).choice([-1, 1], (dimensions, DEEP_DIMENSIONS))
+    return (signs / np.sqrt(DEEP_DIMENSIONS)).astype(np.float32)
+
+
+def _sample(patches: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Shortened unit patch features, interpolated at `points` (n, 2): x and y as fractions."""
+    rows, columns, dimensions = patches.shape
+    flat = patches.reshape(-1, dimensions)
+    short = flat @ _projection(dimensions) / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-12)
+    last = np.array([columns - 1, rows - 1])
+    position = np.clip(points * (columns, rows) - 0.5, 0, last)
+    low = position.astype(int)
+    (x0, y0), (x1, y1) = low.T, np.minimum(low + 1, last).T
+    across, down = (position - low).astype(np.float32).T[..., None]
+    grid = short.reshape(rows, columns, -1)
+    upper = grid[y0, x0] * (1 - across) + grid[y0, x1] * across
+    lower = grid[y1, x0] * (1 - across) + grid[y1, x1] * across
+    return upper * (1 - down) + lower * down
+
+
+def _salience(tree: Tree, leaves: int) -> np.ndarray:
+    """How much each node stands out, from the neighbour most like it and from the whole image."""
+    parent_sizes = tree.sizes[tree.parents]
+    sibling_sizes = np.maximum(parent_sizes - tree.sizes, 1)
+    contrast = tree.costs * parent_sizes / (tree.sizes * sibling_sizes)
+    # The Mahalanobis distance from the image's mean is large for a look that it seldom has.
+    weights = tree.sizes[:leaves] / tree.sizes[:leaves].sum()
+    looks = tree.means[:, : len(COLOUR_WEIGHTS + TEXTURE_WEIGHTS)]
+    centred = looks - weights @ looks[:leaves]
+    covariance = (centred[:leaves].T * weights) @ centred[:leaves] + 16 * np.eye(looks.shape[1])
+    rarity = (centred @ np.linalg.inv(covariance) * centred).sum(axis=1)
+    return contrast * np.sqrt(tree.sizes) * (1 + rarity)
+
+
+def _cleanest(tree: Tree) -> np.ndarray:
+    """For each node, the cleanest node that is nearly the same: a sky without the wall it took in.
+
+    A node is clean if merging it away costs many times what forming it did.
+    """
+    nodes = np.arange(len(tree.parents))
+    children = nodes[tree.parents >= 0]
+    formed = np.full(len(nodes), np.inf)
+    formed[tree.parents[children]] = tree.costs[children]
+    cleanness = tree.costs / formed
+    larger = children[2 * tree.sizes[children] > tree.sizes[tree.parents[children]]]
+    main_child = nodes.copy()
+    main_child[tree.parents[larger]] = larger
+
+    best, below = nodes, nodes
+    for _ in range(DESCENT):
+        below = main_child[below]
+        same = (tree.sizes[below] >= SAME_REGION * tree.sizes) & (tree.parents >= 0)
+        best = np.where(same & (cleanness[below] > cleanness[best]), below, best)
+    return best
+
+
+def _choose(tree: Tree, leaves: int, count: int) -> np.ndarray:
+    """The nodes to keep: the costliest to merge away, then the small ones that stand out most."""
+    roots = tree.parents < 0
+    large = _cleanest(tree)[np.lexsort((-tree.sizes, -np.where(roots, np.inf, tree.costs)))]
+    salience = _salience(tree, leaves)
+    small = np.flatnonzero(tree.sizes <= SMALL_AREA * tree.sizes[roots].sum())
+    small = small[np.argsort(-salience[small], kind="stable")]
+    chosen, blocked = np.empty(count, np.int64), np.zeros(len(roots), bool)
+    taken = 0
+    for order, quota in ((large, round(LARGE_SHARE * count)), (small, count), (large, count)):
+        taken = _take(order, tree.parents, tree.sizes, blocked, chosen[:quota], taken)
+    return chosen[:taken]
+
+
+@njit(cache=True, nogil=True)
+def _take(
+    order: np.ndarray,
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    blocked: np.ndarray,
+    chosen: np.ndarray,
+    taken: int,
+) -> int:
+    """Fill `chosen` from position `taken`, passing over nodes that nearly repeat a chosen one."""
+    for node in order:
+        if taken == len(chosen):
+            break
+        repeats = blocked[node]
+        above = parents[node]
+        while above >= 0 and parents[above] >= 0 and sizes[node] >= SAME_REGION * sizes[above]:
+            for i in range(taken):
+                repeats |= chosen[i] == above
+            above = parents[above]
+        if repeats:
+            continue
+        chosen[taken] = above = node
+        taken += 1
+        while above >= 0 and sizes[node] >= SAME_REGION * sizes[above]:
+            blocked[above] = True
+            above = parents[above]
+    return taken
+
+
+def _regions_of(tree: Tree, chosen: np.ndarray, labels: np.ndarray, leaves: int) -> Regions:
+    """Turn nodes into regions. A pixel's part is the smallest chosen node that holds it."""
+    count = len(chosen)
+    # One more node, which is its own parent, stands for "in no region".
+    parents = np.append(tree.parents, -1)
+    part = np.full(len(parents), count, np.int32)
+    part[chosen] = np.arange(count)
+    nearest = np.where(part < count, np.arange(len(parents)), parents)
+    for _ in range(len(parents).bit_length()):
+        nearest = nearest[nearest]
+    part = part[nearest]
+
+    holder = np.append(part[parents[chosen]], count)
+    members = np.zeros((count + 1, count + 1), bool)
+    parts = region = np.arange(count + 1)
+    while (region < count).any():
+        members[region, parts] = True
+        region = holder[region]
+    return Regions(np.append(part[:leaves], part[-1]).take(labels), members[:count])

@@ -1,0 +1,1 @@
+"""`train`, and what a trained model does: `predict`, `encode`, `evaluate` and `words`."""

@@ -1,0 +1,176 @@
+"""A trained vocabulary and classifier."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from sidelight.errors import InputError
+from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.features.extraction import open_collection
+from sidelight.learn.d2c2 import presets
+from sidelight.learn.metrics import score_classes
+from sidelight.store import models
+from sidelight.workflows.classify import word_maps
+from sidelight.workflows.classify.classifier import Classifier
+from sidelight.workflows.classify.evaluation import Evaluation, class_indices
+from sidelight.workflows.classify.local_classifier import ENCODERS, LocalClassifier
+from sidelight.workflows.classify.prediction import (
+    digest_prefixes,
+    image_table,
+    in_batches,
+    labelled_only,
+    require_readable,
+    some_names,
+)
+from sidelight.workflows.classify.region_classifier import RegionClassifier
+
+
+class Model:
+    """What `train` and `load_model` give.
+
+    Its methods take a source as `train` does, and the same jobs, device, cache, cluster and
+    progress.
+
+    Attributes
+    ----------
+    classes : the labels, as text.
+    skipped : ``{"path", "reason"}`` for each image left out of training. It is not saved.
+    """
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        training: dict[str, Any],
+        digests: np.ndarray,
+        skipped: Sequence[dict[str, str]] = (),
+    ) -> None:
+        self._classifier = classifier
+        self._training = training
+        self._digests = digests
+        self.classes: list[str] = training["classes"]
+        self.skipped = list(skipped)
+
+    def __repr__(self) -> str:
+        return f"<Model: {self._training['method']}, {len(self.classes):,} classes>"
+
+    def summary(self) -> dict[str, Any]:
+        """The method, the classes with their numbers of images, and the settings chosen."""
+        return self._training | {
+            "features": self._classifier.affinities.shape[1],
+            "settings": self._classifier.describe(),
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        parts = self._classifier.to_parts() | {"training": {"digests": np.sort(self._digests)}}
+        models.write_model(folder, self.summary(), parts)
+
+    def predict(
+        self, source: Any, *, scores: bool = False, **runtime: Unpack[RuntimeOptions]
+    ) -> pl.DataFrame:
+        """A row for each image: path, time, label, score, margin and skipped.
+
+        The score is the SVM's, not a probability: near 1 for a typical member of the class and
+        near −1 for others. The margin is its lead over the second class. An unreadable image has
+        nulls, and the reason under "skipped". With ``scores``, each class has a column too.
+        """
+        run = Runtime(**runtime)
+        collection = open_collection(source, run)
+        images = self._classifier.read(collection.items, run, words=False)
+        found = in_batches(self._classifier.class_scores, images, "Classifying", run)
+        second, first = np.partition(found, -2, axis=1)[:, -2:].T
+        columns = {
+            "label": pl.Series(self.classes, dtype=pl.String)[found.argmax(axis=1)],
+            "score": first,
+            "margin": first - second,
+        }
+        if scores:
+            columns |= {f"score_{name}": found[:, i] for i, name in enumerate(self.classes)}
+        values = pl.DataFrame(columns).cast({pl.Float64: pl.Float32})
+        return image_table(collection, images.features, values)
+
+    def encode(self, source: Any, **runtime: Unpack[RuntimeOptions]) -> pl.DataFrame:
+        """As `predict`, with each image's words in the columns word_0, word_1, ..."""
+        run = Runtime(**runtime)
+        collection = open_collection(source, run)
+        images = self._classifier.read(collection.items, run)
+        encoded = in_batches(self._classifier.encode, images, "Encoding images", run)
+        names = [f"word_{number}" for number in range(encoded.shape[1])]
+        return image_table(collection, images.features, pl.DataFrame(encoded, names, orient="row"))
+
+    def evaluate(
+        self, source: Any, label: Any = None, **runtime: Unpack[RuntimeOptions]
+    ) -> Evaluation:
+        """Compare predictions with labels, by default from the key that `train` was given."""
+        run = Runtime(**runtime)
+        collection = open_collection(source, run)
+        keys = collection.keys()
+        if label is None and self._training["label"] in keys:
+            label = self._training["label"]
+        labels = collection.grouping(label)
+        truth = class_indices(labels, self.classes)
+        rows, skipped = labelled_only(collection, labels)
+        images = self._classifier.read([collection.items[row] for row in rows], run, words=False)
+        found = in_batches(self._classifier.class_scores, images, "Classifying", run)
+        features = images.features
+        result = score_classes(truth[rows[features.kept]], found)
+        seen = int(np.isin(digest_prefixes(features), self._digests).sum())
+        return Evaluation(
+            result.confusion,
+            result.average_precision,
+            self.classes,
+            seen,
+            skipped + features.skipped,
+        )
+
+    def evidence(
+        self, image: Any, label: str | None = None, **runtime: Unpack[RuntimeOptions]
+    ) -> np.ndarray:
+        """Map where an image's words speak for a class, by default the predicted one.
+
+        Returns (64, 64) values that span the whole upright image; above 0 is evidence for the
+        class, and below 0 against it.
+        """
+        if label is not None and str(label) not in self.classes:
+            known = some_names(self.classes)
+            raise InputError(f"the model has no class {label!r}; its classes are {known}")
+        run = Runtime(**runtime)
+        items = open_collection([image], run).items
+        if len(items) != 1:
+            raise InputError(f"evidence is mapped for one image at a time; got {len(items):,}")
+        images = self._classifier.read(items, run)
+        require_readable(images)
+        if label is None:
+            label = self.classes[self._classifier.class_scores(images).argmax()]
+        affinities = self._classifier.affinities[self.classes.index(str(label))]
+        return word_maps.evidence_map(self._classifier.occurrences(images, 0), affinities)
+
+    def write_words(
+        self, source: Any, path: str | os.PathLike[str], **runtime: Unpack[RuntimeOptions]
+    ) -> dict[str, Any]:
+        """Write a page of each class's most telling words and of evidence maps, drawn from the
+        source's images under their predicted classes. Returns a summary."""
+        word_maps.check_page_destination(path)
+        run = Runtime(**runtime)
+        collection = open_collection(source, run)
+        images = self._classifier.read(collection.items, run)
+        summary = word_maps.write_page(self._classifier, self.classes, images, path, run)
+        return summary | {"skipped": collection.skipped + images.features.skipped}
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    """Open what `Model.save` or ``sidelight train`` wrote."""
+    with models.read_model(folder) as (description, parts):
+        method, settings = description["method"], description.pop("settings")
+        classifier: Classifier
+        if method in ENCODERS:
+            classifier = LocalClassifier.from_parts(method, settings, parts)
+        elif method in presets.METHODS:
+            classifier = RegionClassifier.from_parts(settings, parts)
+        else:
+            raise InputError(f"{folder} uses the unknown method {method!r}. Upgrade Sidelight.")
+        if (len(description["classes"]), description["features"]) != classifier.affinities.shape:
+            raise ValueError("its two files come from different models")
+        return Model(classifier, description, parts["training"]["digests"])

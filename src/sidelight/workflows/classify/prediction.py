@@ -1,0 +1,108 @@
+"""Running a classifier over a collection, and writing the answers as tables."""
+
+import io
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sidelight.collection import Collection, Grouping
+from sidelight.collection.files import printable
+from sidelight.errors import InputError
+from sidelight.execution.parallel import parallel_map
+from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import Features
+from sidelight.store import atomic
+from sidelight.store.exports import csv_bytes
+from sidelight.workflows.classify.classifier import Images
+
+_BATCH = 64
+_NAMES_SHOWN = 5
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def some_names(names: list[str]) -> str:
+    """A few of the names, for a message."""
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
+
+
+def labelled_only(collection: Collection, classes: Grouping) -> tuple[np.ndarray, list[Any]]:
+    """The indices of the items that have a label, and all that is skipped so far."""
+    reason = f"it has no value for {classes.key!r}"
+    unlabelled = [
+        {"path": collection.items[row].path, "reason": reason}
+        for row in np.flatnonzero(classes.codes < 0)
+    ]
+    return np.flatnonzero(classes.codes >= 0), collection.skipped + unlabelled
+
+
+def require_readable(images: Images) -> Features:
+    features = images.features
+    if not len(features):
+        example = "; for example, {path}: {reason}"
+        raise InputError(
+            "no image could be read" + "".join(example.format(**s) for s in features.skipped[:1])
+        )
+    return features
+
+
+def digest_prefixes(features: Features) -> np.ndarray:
+    """(n,) uint64: enough of each image's digest to recognise it again."""
+    return np.array([int(digest[:16], 16) for digest in features.digests], dtype=np.uint64)
+
+
+def in_batches(
+    function: Callable[[Any], np.ndarray], images: Images, stage: str, runtime: Runtime
+) -> np.ndarray:
+    """Apply a function to a few images at a time, on threads, and stack the rows that it gives."""
+    count = len(require_readable(images))
+    batches = (np.arange(start, min(start + _BATCH, count)) for start in range(0, count, _BATCH))
+    local = replace(runtime, cluster=None)
+    parts = []
+    for part in parallel_map(lambda rows: function(images.take(rows)), batches, local):
+        parts.append(part)
+        runtime.progress(stage, min(len(parts) * _BATCH, count), count)
+    return np.concatenate(parts)
+
+
+def image_table(collection: Collection, features: Features, values: pl.DataFrame) -> pl.DataFrame:
+    """A row for every item, in order: path, time, the kept items' ``values``, and "skipped".
+
+    An unreadable item keeps its row, with nulls and the reason, so rows line up with the input.
+    """
+    reasons = dict(zip(features.skipped_at.tolist(), features.skipped, strict=True))
+    skips = [reasons.get(row) for row in range(len(collection))] + collection.skipped
+    extra = [None] * len(collection.skipped)
+    paths = [item.path for item in collection.items] + [skip["path"] for skip in collection.skipped]
+    row_of = dict(zip(features.kept.tolist(), range(len(features)), strict=True))
+    rows = pl.Series([row_of.get(row) for row in range(len(paths))], dtype=pl.UInt32)
+    return values.select(
+        pl.Series("path", [printable(path) for path in paths], pl.String),
+        pl.Series("time", [item.time for item in collection.items] + extra, pl.Float64),
+        pl.all().gather(rows),
+        pl.Series("skipped", [skip and printable(skip["reason"]) for skip in skips], pl.String),
+    )
+
+
+def check_table_destination(path: str | os.PathLike[str], sources: Iterable[str] = ()) -> None:
+    """Refuse, before any work, a file of an unknown kind or one that is being read."""
+    path = Path(path)
+    if path.is_dir() or path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
+        raise InputError(f"cannot write a table to {path}; name a .csv, .tsv or .parquet file")
+    if path.exists() and any(Path(s).exists() and path.samefile(s) for s in sources):
+        raise InputError(f"{path} is a source, and will not be overwritten; choose another name")
+
+
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write CSV, TSV or Parquet, as the name's extension says."""
+    check_table_destination(path)
+    if separator := _SEPARATORS.get(Path(path).suffix.lower()):
+        atomic.write_file(path, csv_bytes(table, separator))
+    else:
+        table.write_parquet(file := io.BytesIO())
+        atomic.write_file(path, file.getvalue())

@@ -1,0 +1,1 @@
+"""`demo`: a drawn collection with known differences."""

@@ -1,0 +1,200 @@
+"""`diff`: what is unique to each group, what is common to all, and whether it is chance."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Unpack, get_args
+
+import numpy as np
+
+from sidelight.collection import Grouping
+from sidelight.comparison import Pattern
+from sidelight.errors import InputError
+from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.features.dataset import Dataset, Key, prepare
+from sidelight.features.extraction import open_collection
+from sidelight.learn.d2c2.common import Order
+from sidelight.learn.scan.design import FEWEST_UNITS
+from sidelight.learn.scan.permutation import PERMUTATIONS
+from sidelight.report.wording import counted, listed
+from sidelight.results.assembly import assemble
+from sidelight.results.matches import Sighting, typical_members
+from sidelight.results.result import Result
+from sidelight.vision.cues import get_cue
+from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.diff.discovery import METHODS, Discovery, discover
+from sidelight.workflows.diff.naming import Naming, Region
+from sidelight.workflows.diff.patterns import describe_patterns
+
+MOST_GROUPS = 1000
+
+
+def diff(
+    source: Any,
+    by: Key = None,
+    *,
+    control: Key = None,
+    unit: Key = None,
+    cues: str | Iterable[str] | None = None,
+    detail: str = "normal",
+    backbone: str | os.PathLike[str] | None = None,
+    ignore: str | Sequence[Any] | None = None,
+    method: str = "scan",
+    common_order: Order = "consistency",
+    name: bool = False,
+    vocabulary: str | os.PathLike[str] | Sequence[str] | None = None,
+    name_model: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    **runtime: Unpack[RuntimeOptions],
+) -> Result:
+    """Compare groups of images.
+
+    Parameters
+    ----------
+    source : a folder, video or table, or a list of them; a data frame; images in memory; or a
+        dict from group name to any of these.
+    by : the key that makes the groups, several keys to cross, or a value for each image. By
+        default a folder's subfolders are the groups, and several sources are a group each.
+    control : compare only images that share this key, such as their class.
+    unit : images that share this key count as one observation. Copies and bursts always do,
+        unless the unit is "path".
+    cues, detail, backbone, ignore : see `VisionSettings.parse`.
+    method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
+        the other half.
+    common_order : "consistency" across the groups, or the paper's "kmeans".
+    name : have a model suggest a name for each pattern.
+    vocabulary : the names to choose from, as a list or a text file. It implies `name`.
+    name_model : Hugging Face name or folder of the SigLIP model that does the naming.
+    seed : the same seed gives the same result, however the work is spread.
+    **runtime : jobs, device, cache, cluster and progress; see `Runtime`.
+
+    Raises
+    ------
+    InputError : if the source, a key or a setting is wrong. An unreadable image is only skipped.
+    """
+    running = Runtime(**runtime)
+    vision = VisionSettings.parse(cues, detail, backbone, ignore)
+    _check_choice("method", method, METHODS)
+    _check_choice("common_order", common_order, get_args(Order))
+    if method == "d2c2" and all(get_cue(cue).scope == "image" for cue in vision.cues):
+        raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
+    naming = Naming(vocabulary, name_model) if name or vocabulary is not None else None
+
+    collection = open_collection(source, running)
+    grouping = collection.grouping(by)
+    _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
+    dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
+    _check_groups(grouping, dataset.groups, dataset.names, dataset.skipped)
+
+    discovery = discover(
+        dataset.views,
+        dataset.groups,
+        dataset.controls,
+        dataset.units,
+        method,
+        seed,
+        running,
+    )
+    patterns, sightings = describe_patterns(dataset, discovery, common_order, seed, running)
+    if naming:
+        patterns = _named(dataset, patterns, sightings, naming, seed, running)
+
+    tested = discovery.testable.any()
+    verdict = "different" if discovery.found else "no difference"
+    return assemble(
+        dataset,
+        patterns,
+        sightings,
+        running,
+        command="diff",
+        verdict=verdict if tested else "untested",
+        notes=tuple(_notes(dataset, discovery)),
+        settings={"method": method, "permutations": PERMUTATIONS if tested else None, "seed": seed},
+    )
+
+
+def _check_choice(parameter: str, value: str, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise InputError(f"{parameter} must be {' or '.join(map(repr, allowed))}; got {value!r}")
+
+
+def _check_groups(
+    grouping: Grouping,
+    codes: np.ndarray,
+    names: Sequence[str],
+    skipped: Sequence[dict[str, str]] = (),
+) -> None:
+    sizes = np.bincount(codes, minlength=len(names))
+    unread = ""
+    if skipped:
+        path, reason = skipped[0]["path"], skipped[0]["reason"]
+        unread = f" {counted(len(skipped), 'file')} could not be read, such as {path}: {reason}."
+    if len(names) < 2:
+        found = f"only one group, {names[0]!r}" if names else "no groups"
+        raise InputError(
+            f"a diff needs two groups or more, and {grouping.key!r} gives {found}. Put the images"
+            " in a subfolder for each group, give several sources, or choose a key with --by;"
+            f" `sidelight survey` lists the keys.{unread}"
+        )
+    if len(names) > MOST_GROUPS:
+        raise InputError(
+            f"{grouping.key!r} gives {len(names):,} groups, and the limit is {MOST_GROUPS:,}."
+            " Choose a coarser key, or bin it: 'age:4' makes four groups of a number."
+        )
+    if np.count_nonzero(sizes > 1) < 2:
+        raise InputError(
+            f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is"
+            f" something that images share. Add images, or choose another --by.{unread}"
+        )
+
+
+def _named(
+    dataset: Dataset,
+    patterns: Sequence[Pattern],
+    sightings: Sequence[Sighting],
+    naming: Naming,
+    seed: int,
+    runtime: Runtime,
+) -> list[Pattern]:
+    items, boxes = dataset.features.items, dataset.views.arrays["boxes"]
+    members = {
+        pattern.id: [
+            Region(items[row], tuple(sighting.boxes[row].tolist()))
+            for row in typical_members(dataset, pattern, sighting)[:24]
+        ]
+        for pattern, sighting in zip(patterns, sightings, strict=True)
+        if pattern.scope == "region"
+    }
+    drawn = np.random.default_rng(seed).integers(boxes.shape[:2], size=(48, 2)).tolist()
+    others = [Region(items[row], tuple(boxes[row][region].tolist())) for row, region in drawn]
+    names = naming.names(members, others, runtime)
+    return [replace(pattern, name=names.get(pattern.id)) for pattern in patterns]
+
+
+def _notes(dataset: Dataset, discovery: Discovery) -> Iterable[str]:
+    """What the test could not see, and what to do about it."""
+    units = dataset.units
+    images, bursts, count = len(units.units), units.bursts.max() + 1, units.units.max() + 1
+    small = [f"“{dataset.names[code]}”" for code in np.flatnonzero(~discovery.testable)]
+    some = listed(small if len(small) <= 5 else [*small[:4], f"{len(small) - 4} more groups"])
+    if not discovery.testable.any():
+        advice = "Add images, or choose a coarser key."
+        if count >= 14 and dataset.control:
+            advice = f"Too few levels of “{dataset.control}” hold more than one group."
+        elif bursts < images / 2:
+            advice = (
+                f"The {images:,} images are {counted(bursts, 'set')} of near-copies. If they"
+                " really are separate observations, say so with --unit path."
+            )
+        elif count < bursts:
+            advice = f"The {images:,} images make {counted(count, 'unit')}, by {units.noun}."
+        yield f"A test needs about 7 independent units in each group. {advice}"
+    elif small:
+        yield (
+            f"Too small to test: {some}. A group needs at least {FEWEST_UNITS} independent units"
+            " that can be compared with others; add images, or choose a coarser key."
+        )
+    floors = discovery.floors[discovery.testable]
+    if len(floors) and not discovery.found:
+        needed = f"about {floors.max():,}" if floors.all() else "nearly all"
+        yield f"To be found, a pattern that only one group has must be in {needed} of its units."

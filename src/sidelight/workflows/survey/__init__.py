@@ -1,0 +1,1 @@
+"""`survey`: which side information goes with what the images show."""

@@ -1,0 +1,284 @@
+"""`survey`: which side information goes with what the images show."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from sidelight.collection import Collection, Grouping
+from sidelight.collection.keys.summaries import KeySummary, summarise_keys
+from sidelight.errors import InputError
+from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.features.dataset import Dataset, Key, prepare
+from sidelight.features.extraction import open_collection
+from sidelight.features.views import cue_of
+from sidelight.learn.codes import join, representatives
+from sidelight.learn.scan.association import association, holm, same_groups, tangles
+from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.permutation import ALPHA, PERMUTATIONS, scan
+from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.diff.compare import MOST_GROUPS
+from sidelight.workflows.diff.proposals import mapper_of, propose
+from sidelight.workflows.survey.result import Survey, SurveyedKey, Tangle
+
+MOST_KEYS = 100
+_VALUES_TESTED = 24
+_VALUES_LISTED = 12
+_MANY_VALUES = 10
+
+
+@dataclass
+class _Entry:
+    """A key on its way through the survey.
+
+    Attributes
+    ----------
+    codes, units : (n,) for the dataset's images; a code of -1 is an unknown value.
+    """
+
+    found: SurveyedKey
+    names: list[str]
+    codes: np.ndarray
+    units: np.ndarray
+
+    @property
+    def makes_groups(self) -> bool:
+        sizes = np.bincount(self.codes[self.codes >= 0])
+        shared = sizes[sizes > 1]
+        return len(shared) > 1 and 2 * shared.sum() > sizes.sum()
+
+    def plan(self, rows: np.ndarray, controls: np.ndarray | None = None) -> Design:
+        """The test among the images `rows`. Values beyond the commonest count only as "others"."""
+        controls = np.zeros_like(rows) if controls is None else controls[rows]
+        codes = np.where(controls >= 0, np.minimum(self.codes[rows], _VALUES_TESTED), -1)
+        design = Design.plan(codes, self.units[rows], controls, _VALUES_TESTED + 1)
+        return replace(design, testable=np.append(design.testable[:-1], False))
+
+
+def survey(
+    source: Any,
+    keys: str | Sequence[str] | None = None,
+    *,
+    unit: Key = None,
+    cues: str | Iterable[str] | None = None,
+    detail: str = "normal",
+    backbone: str | os.PathLike[str] | None = None,
+    ignore: str | Sequence[Any] | None = None,
+    seed: int = 0,
+    **runtime: Unpack[RuntimeOptions],
+) -> Survey:
+    """Rank a collection's keys by how strongly they go with its content.
+
+    Each key gets the test of `diff`, and the p-values are then corrected for the number of keys.
+
+    Parameters
+    ----------
+    source, unit, cues, detail, backbone, ignore, seed, **runtime : as for `diff`.
+    keys : the keys to look at; by default every one that some image has a value for.
+    """
+    running = Runtime(**runtime)
+    vision = VisionSettings.parse(cues, detail, backbone, ignore)
+    collection = open_collection(source, running)
+    summaries = _summaries(collection, keys)
+    everything = Grouping(np.zeros(len(collection), np.intp), ["all"])
+    dataset = prepare(collection, everything, vision, running, unit=unit, seed=seed)
+
+    rng = np.random.default_rng(seed)
+    rows = representatives(dataset.units.bursts, rng)
+    entries = _entries(summaries, collection, dataset, unit)
+    _test(entries, dataset, rows, seed, running)
+    entries.sort(key=_rank)
+
+    grouped = [entry for entry in entries if entry.makes_groups]
+    pairs = tangles([entry.codes for entry in grouped], dataset.units.units, rng)
+    first = next((e for e in grouped if len(e.names) <= MOST_GROUPS), None)
+    partners = [
+        (grouped[j if grouped[i] is first else i], strength)
+        for i, j, strength in pairs
+        if grouped[i] is first or grouped[j] is first
+    ]
+    control = first and _control(first, [entry for entry, _ in partners], rows)
+    options = _options(vision, unit, seed, running, cues is None, backbone is None)
+    return Survey(
+        images=len(dataset.kept),
+        units=len(np.unique(dataset.units.units)),
+        keys=tuple(entry.found for entry in entries),
+        tangles=tuple(Tangle((grouped[i].found.key, grouped[j].found.key), s) for i, j, s in pairs),
+        command=_command(source, first, None, options),
+        controlled=_command(source, first, control, options) if control else None,
+        notes=tuple(_notes(dataset, first, partners if unit is None else [])),
+        skipped=tuple(dataset.skipped),
+    )
+
+
+def _summaries(collection: Collection, keys: str | Sequence[str] | None) -> list[KeySummary]:
+    if keys is None or not len(keys):
+        summaries = summarise_keys(collection)
+    else:
+        groupings = map(collection.grouping, [keys] if isinstance(keys, str) else keys)
+        summaries = [
+            KeySummary(g.key, float(np.mean(g.codes >= 0)), len(g.names), g) for g in groupings
+        ]
+    usable = sum(summary.grouping is not None for summary in summaries)
+    if usable > MOST_KEYS:
+        raise InputError(
+            f"there are {usable} keys, and a survey takes at most {MOST_KEYS}; choose with --key"
+        )
+    # That the images all lie in one place is not side information.
+    return [s for s in summaries if s.grouping or s.key not in ("source", "folder", "parent")]
+
+
+def _entries(
+    summaries: Sequence[KeySummary], collection: Collection, dataset: Dataset, unit: Key
+) -> list[_Entry]:
+    """One entry for each way of grouping the images, with its commonest value numbered 0."""
+    entries: list[_Entry] = []
+    for summary in summaries:
+        grouping, units = summary.grouping, dataset.units.units
+        if grouping is None:
+            found = SurveyedKey(
+                summary.key, summary.coverage, summary.values, {}, reason=summary.problem
+            )
+            entries.append(_Entry(found, [], np.full(len(units), -1), units))
+            continue
+
+        codes = grouping.codes[dataset.kept]
+        twin = next((e for e in entries if e.names and same_groups(e.codes, codes)), None)
+        if twin:
+            twin.found = replace(twin.found, same_as=(*twin.found.same_as, grouping.key))
+            continue
+
+        sizes = np.bincount(codes[codes >= 0], minlength=len(grouping.names))
+        order = np.argsort(-sizes, kind="stable")
+        listed = order[:_VALUES_LISTED]
+        values = {grouping.names[code]: int(sizes[code]) for code in listed if sizes[code]}
+        if unit is None:  # videos or their shots, as `diff` would choose for this key
+            units = join(dataset.units.bursts, collection.natural_units(grouping)[0][dataset.kept])
+        entries.append(
+            _Entry(
+                SurveyedKey(grouping.key, float(np.mean(codes >= 0)), summary.values, values),
+                [grouping.names[code] for code in order],
+                np.append(np.argsort(order), -1)[codes],
+                units,
+            )
+        )
+    return entries
+
+
+def _test(
+    entries: Sequence[_Entry], dataset: Dataset, rows: np.ndarray, seed: int, runtime: Runtime
+) -> None:
+    """Fill in each entry's verdict."""
+    planned = []
+    for entry in entries:
+        if (entry.codes[rows] >= 0).any() and (design := entry.plan(rows)).testable.any():
+            planned.append((entry, design))
+        elif entry.found.reason is None:
+            entry.found = replace(entry.found, reason=_obstacle(entry))
+    if not planned:
+        return
+
+    families = propose(dataset.views, rows, dataset.units.units, seed, runtime)
+    permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
+    outcomes = []
+    for done, (entry, design) in enumerate(planned):
+        runtime.progress("Testing keys", done, len(planned))
+        rng = np.random.default_rng([seed, *entry.found.key.encode(errors="replace")])
+        outcome = scan(families, design, rng, mapper_of(runtime), permutations)
+        outcomes.append(association(outcome, design))
+    runtime.progress("Testing keys", len(planned), len(planned))
+
+    corrected = holm([outcome.p_value for outcome in outcomes]).tolist()
+    for (entry, _), best, p_value in zip(planned, outcomes, corrected, strict=True):
+        entry.found = replace(entry.found, verdict="chance", p_value=p_value, strength=0.0)
+        if p_value <= ALPHA:
+            entry.found = replace(
+                entry.found,
+                verdict="related",
+                strength=best.strength,
+                value=entry.names[best.group],
+                carrier=cue_of(families[best.family].source).carrier,
+            )
+
+
+def _obstacle(entry: _Entry) -> str:
+    if len(entry.found.values) < 2:
+        return "it has only one value"
+    if max(entry.found.values.values()) == 1:
+        return "each image has its own value"
+    return "its values have too few independent units each"
+
+
+def _rank(entry: _Entry) -> tuple[float, ...]:
+    found = entry.found
+    return not found.significant, -(found.strength or 0), found.p_value or 2, len(entry.names)
+
+
+def _control(first: _Entry, partners: Sequence[_Entry], rows: np.ndarray) -> _Entry | None:
+    """The most tangled key that matters too, if most images have others to compare with in it."""
+    for partner in partners:
+        if partner.found.significant:
+            design = first.plan(rows, partner.codes)
+            if design.testable.any() and np.mean(design.cells >= 0) > 0.5:
+                return partner
+    return None
+
+
+def _notes(
+    dataset: Dataset, first: _Entry | None, partners: Sequence[tuple[_Entry, float]]
+) -> Iterator[str]:
+    if first is None:
+        yield (
+            "No key makes groups. Put the images in a subfolder for each group, or give a table"
+            " with a 'path' column and a column for each thing that you know about them."
+        )
+        return
+    if 2 * len(np.unique(dataset.units.bursts)) < len(dataset.kept):
+        yield "Most images are near-copies. If they are separate observations, add --unit path."
+    for partner, strength in partners:
+        if strength > 0.95 and len(partner.names) >= max(_MANY_VALUES, 2 * len(first.names)):
+            key = partner.found.key
+            yield (
+                f"Images that share “{key}” share “{first.found.key}” too. If they are not"
+                f" independent, as one patient's are not, add --unit {shlex.quote(key)}."
+            )
+            break
+
+
+def _options(
+    vision: VisionSettings,
+    unit: Key,
+    seed: int,
+    runtime: Runtime,
+    usual_cues: bool,
+    usual_backbone: bool,
+) -> list[str] | None:
+    """The options with which `diff` sees the images as the survey did; None if it cannot."""
+    if not (unit is None or isinstance(unit, str)):
+        return None
+    classic = vision.cues == VisionSettings.parse("classic").cues
+    given = [
+        ("--unit", unit),
+        ("--cues", not usual_cues and ("classic" if classic else ",".join(vision.cues))),
+        ("--detail", vision.detail != "normal" and vision.detail),
+        ("--backbone", not usual_backbone and vision.backbone),
+        *(("--ignore", ",".join(map(str, box))) for box in vision.ignore),
+        ("--seed", seed),
+        ("--device", runtime.device != "cpu" and runtime.device),
+        ("--cache", runtime.cache),
+    ]
+    return [word for option, value in given if value for word in (option, str(value))]
+
+
+def _command(
+    source: Any, by: _Entry | None, control: _Entry | None, options: list[str] | None
+) -> str | None:
+    sources = source if isinstance(source, list | tuple) else [source]
+    if by is None or options is None or not all(isinstance(s, str | os.PathLike) for s in sources):
+        return None
+    paths = [f"./{path}" if path.startswith("-") else path for path in map(os.fspath, sources)]
+    keys = ["--by", by.found.key, *(["--control", control.found.key] if control else [])]
+    return shlex.join(["sidelight", "diff", *paths, *keys, *options])

@@ -1,0 +1,231 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sidelight.collection import Item
+from sidelight.errors import InputError
+from sidelight.execution.runtime import Runtime
+from sidelight.features import cached as features
+from sidelight.features import digests, extraction
+from sidelight.features.extraction import extract
+from sidelight.store import storage
+from sidelight.store.stack import DiskStack
+
+LEVELS = list(range(0, 120, 10))
+
+
+class Level:
+    """Notes the grey level of each picture that it is given."""
+
+    size = 64
+
+    def __init__(self, key="level"):
+        self.key = key
+        self.seen = []
+
+    def __call__(self, picture):
+        level = picture.pixels[0, 0, 0]
+        self.seen.append(level)
+        return {"level": level, "corner": picture.pixels[:8, :8], "ragged": np.zeros(level)}
+
+
+def paint(path, level, side=40):
+    Image.new("RGB", (side, side), (level,) * 3).save(path)
+    return Item(str(path))
+
+
+@pytest.fixture
+def items(tmp_path):
+    (tmp_path / "images").mkdir()
+    return [paint(tmp_path / f"images/{level:03}.png", level) for level in LEVELS]
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    return Runtime(jobs=1, cache=tmp_path / "cache")
+
+
+def levels(items, runtime):
+    return extract(items, Level(), runtime).stack("level").tolist()
+
+
+def test_only_new_content_is_computed(items, runtime, tmp_path):
+    assert extract(items, Level(), Runtime(jobs=3, cache=runtime.cache)).computed == len(items)
+    paint(items[0].path, 201)
+    moved = Item(str(Path(items[1].path).rename(tmp_path / "moved.png")))
+    twins = [paint(tmp_path / f"{name}.png", 202) for name in "ab"]
+    extractor = Level()
+    found = extract([items[0], moved, *items[2:], *twins], extractor, runtime)
+    assert extractor.seen == [201, 202]
+    assert found.stack("level").tolist() == [201, *LEVELS[1:], 202, 202]
+    assert extract(items[2:], Level("other settings"), runtime).computed == len(items) - 2
+
+
+def test_a_large_file_is_hashed_once_yet_a_disguised_change_is_seen(runtime, tmp_path, monkeypatch):
+    hashed, content_key = [], digests.content_key
+    monkeypatch.setattr(digests, "content_key", lambda i: hashed.append(i) or content_key(i))
+    item = paint(tmp_path / "large.bmp", 5, side=400)
+    levels([item], runtime)
+    assert not list(runtime.cache.rglob("*.note")), "a file written just now may still change"
+
+    monkeypatch.setattr(digests, "_SETTLED", -1)
+    first = extract([item], Level(), runtime).digests
+    hashed.clear()
+    assert extract([item], Level(), runtime).digests == first
+    assert not hashed
+
+    before = Path(item.path).stat()
+    while Path(item.path).stat().st_ctime_ns == before.st_ctime_ns:
+        with Path(item.path).open("r+b") as file:
+            file.seek(before.st_size // 2)
+            file.write(b"\xff")
+        os.utime(item.path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert extract([item], Level(), runtime).digests != first
+
+
+def test_a_file_that_changes_midway_poisons_nothing(items, runtime, tmp_path, monkeypatch):
+    twin, read_picture = (
+        Item(str(shutil.copy(items[0].path, tmp_path / "twin.png"))),
+        extraction.read_picture,
+    )
+
+    def change_then_decode(item, size):
+        paint(items[0].path, 99)
+        return read_picture(item, size)
+
+    monkeypatch.setattr(extraction, "read_picture", change_then_decode)
+    found = extract([items[0], twin], Level(), runtime)
+    assert "changed" in found.skipped[0]["reason"]
+    assert found.items == [twin]
+    assert found.stack("level").tolist() == [0]
+
+
+def test_unreadable_files_are_skipped_and_listed(items, runtime):
+    for item in items[1:3]:
+        Path(item.path).write_text("not an image")
+    Path(items[4].path).unlink()
+    found = extract(items[:6], Level(), runtime)
+    assert found.kept.tolist() == [0, 3, 5]
+    assert found.skipped_at.tolist() == [1, 2, 4]
+    assert [skip["path"] for skip in found.skipped] == [items[i].path for i in (1, 2, 4)]
+    assert all(skip["reason"] for skip in found.skipped)
+
+
+@pytest.mark.parametrize("fault", [ValueError, OSError, MemoryError, InputError])
+def test_a_fault_is_not_mistaken_for_an_unreadable_file(items, runtime, fault):
+    class Faulty(Level):
+        def __call__(self, picture):
+            raise fault("not the image's fault")
+
+    with pytest.raises(fault, match="not the image's fault"):
+        extract(items, Faulty(), runtime)
+
+
+def test_damaged_or_pruned_entries_are_computed_again(items, runtime):
+    extract(items, Level(), runtime)
+    first, second, third, *_ = runtime.cache.rglob("*.record")
+    first.write_bytes(b"")
+    second.write_bytes(second.read_bytes()[:-3])
+    extractor = Level()
+    found = extract(items, extractor, runtime)
+    third.unlink()
+    assert found.stack("level").tolist() == LEVELS
+    assert [record["level"] for record in found.records()] == LEVELS
+    assert len(extractor.seen) == 3
+
+
+def test_a_full_disk_is_named_and_the_next_run_resumes(items, runtime, monkeypatch):
+    def write_five(path, *args, write=storage.write_file, **kwargs):
+        if len(list(runtime.cache.rglob("*.record"))) == 5:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, *args, **kwargs)
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*prune"):
+        patch.setattr(storage, "write_file", write_five)
+        extract(items, Level(), runtime)
+    assert extract(items, Level(), runtime).computed == len(items) - 5
+
+
+def test_stacking_reads_each_record_once(items, runtime, monkeypatch):
+    found = extract(items, Level(), runtime)
+    reads, read = [], storage.Folder.read
+    monkeypatch.setattr(storage.Folder, "read", lambda *args: reads.append(1) or read(*args))
+    assert found.stack("corner")[:, 0, 0, 0].tolist() == found.stack("level").tolist() == LEVELS
+    assert len(reads) <= len(items) + 2
+    with pytest.raises(ValueError, match="varies"):
+        found.stack("ragged")
+    assert found.record(2)["ragged"].shape == (20,)
+
+
+def test_large_stacks_go_to_disk(items, runtime, monkeypatch):
+    monkeypatch.setattr(features, "STACK_MEMORY", 1000)
+    stacks = extract(items, Level(), runtime).stacks(["level", "corner"])
+    assert isinstance(stacks["level"], np.ndarray) and isinstance(stacks["corner"], DiskStack)
+    assert stacks["corner"][:, 0, 0, 0].tolist() == LEVELS
+
+
+def test_take_picks_by_position_or_mask(items, runtime):
+    found = extract(items, Level(), runtime)
+    taken = found.take(found.stack("level") > 50).take([2, 0])
+    assert taken.stack("level").tolist() == [80, 60]
+    assert taken.kept.tolist() == [8, 6]
+    assert len(found.take([])) == 0
+
+
+def test_a_missing_device_is_an_error_on_a_warm_cache_too(items, runtime):
+    extract(items, Level(), runtime)
+    with pytest.raises(InputError, match="cuda:99"):
+        extract(items, Level(), Runtime(cache=runtime.cache, device="cuda:99"))
+
+
+UNGUARDED_SCRIPT = """
+import os, signal, sys
+from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import extract, open_collection
+
+class Level:
+    key, size = "level", 64
+    def __call__(self, picture):
+        return {"level": picture.pixels[0, 0, 0]}
+
+def progress(stage, done, total):
+    if stage == "Describing images" and done == 2 and int(sys.argv[3]):
+        os.kill(os.getpid(), int(sys.argv[3]))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runtime = Runtime(jobs=2, cache=sys.argv[2], progress=progress)
+items = open_collection(sys.argv[1], runtime).items
+print(extract(items, Level(), runtime).stack("level").tolist())
+"""
+
+
+def start_script(tmp_path, signal_number=0):
+    script = tmp_path / "script.py"
+    if not script.exists():
+        script.write_text(UNGUARDED_SCRIPT)
+    command = [sys.executable, script, tmp_path / "images", tmp_path / "cache", str(signal_number)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_is_resumed(items, runtime, tmp_path, name):
+    with start_script(tmp_path, getattr(signal, name).value) as process:
+        assert process.wait(120) == -getattr(signal, name)
+    found = extract(items, Level(), runtime)
+    assert 0 < found.computed <= len(items) - 2
+    assert found.stack("level").tolist() == LEVELS
+
+
+def test_unguarded_scripts_share_a_cache(items, tmp_path):
+    for process in [start_script(tmp_path) for _ in range(2)]:
+        assert process.communicate(timeout=120)[0].strip() == str(LEVELS)
+    assert len(list(tmp_path.rglob("*.record"))) == len(items)
