@@ -12,10 +12,11 @@ from sidelight.collection import Collection, Grouping
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions
-from sidelight.features.dataset import Dataset, Key, prepare
+from sidelight.features.dataset import EVERY_IMAGE, Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
+from sidelight.features.units import Units, count_units
 from sidelight.features.views import cue_of
-from sidelight.learn.codes import join, representatives
+from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.association import association, holm, same_groups, tangles
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.permutation import ALPHA, PERMUTATIONS, scan
@@ -36,13 +37,14 @@ class _Entry:
 
     Attributes
     ----------
-    codes, units : (n,) for the dataset's images; a code of -1 is an unknown value.
+    codes : (n,) for the dataset's images; -1 is an unknown value.
+    units : as `diff` would count them for this key.
     """
 
     found: SurveyedKey
     names: list[str]
     codes: np.ndarray
-    units: np.ndarray
+    units: Units
 
     @property
     def makes_groups(self) -> bool:
@@ -54,7 +56,8 @@ class _Entry:
         """The test among the images `rows`. Values beyond the commonest count only as "others"."""
         controls = np.zeros_like(rows) if controls is None else controls[rows]
         codes = np.where(controls >= 0, np.minimum(self.codes[rows], _VALUES_TESTED), -1)
-        design = Design.plan(codes, self.units[rows], controls, _VALUES_TESTED + 1)
+        controls = combine(controls, self.units.backgrounds[rows])
+        design = Design.plan(codes, self.units.units[rows], controls, _VALUES_TESTED + 1)
         return replace(design, testable=np.append(design.testable[:-1], False))
 
 
@@ -136,13 +139,14 @@ def _entries(
 ) -> list[_Entry]:
     """One entry for each way of grouping the images, with its commonest value numbered 0."""
     entries: list[_Entry] = []
+    apart = isinstance(unit, str) and unit == EVERY_IMAGE
     for summary in summaries:
-        grouping, units = summary.grouping, dataset.units.units
+        grouping = summary.grouping
         if grouping is None:
             found = SurveyedKey(
                 summary.key, summary.coverage, summary.values, {}, reason=summary.problem
             )
-            entries.append(_Entry(found, [], np.full(len(units), -1), units))
+            entries.append(_Entry(found, [], np.full(len(dataset.kept), -1), dataset.units))
             continue
 
         codes = grouping.codes[dataset.kept]
@@ -155,8 +159,12 @@ def _entries(
         order = np.argsort(-sizes, kind="stable")
         listed = order[:_VALUES_LISTED]
         values = {grouping.names[code]: int(sizes[code]) for code in listed if sizes[code]}
-        if unit is None:  # videos or their shots, as `diff` would choose for this key
-            units = join(dataset.units.bursts, collection.natural_units(grouping)[0][dataset.kept])
+        if unit is None:  # videos or their shots, which depend on the key
+            named, noun = collection.natural_units(grouping)
+        else:
+            named = np.arange(len(collection)) if apart else collection.grouping(unit).codes
+            noun = dataset.units.noun
+        units = count_units(dataset.likeness, codes, named[dataset.kept], noun, apart)
         entries.append(
             _Entry(
                 SurveyedKey(grouping.key, float(np.mean(codes >= 0)), summary.values, values),
@@ -181,7 +189,8 @@ def _test(
     if not planned:
         return
 
-    families = propose(dataset.views, rows, dataset.units.units, seed, runtime)
+    finest = max((entry.units.units for entry, _ in planned), key=np.max)
+    families = propose(dataset.views, rows, finest, seed, runtime)
     permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
     outcomes = []
     for done, (entry, design) in enumerate(planned):
