@@ -15,8 +15,8 @@ _STEPS = 32.0  # int8 steps in one unit of normalised detail
 
 
 def grey(thumbnails: np.ndarray) -> np.ndarray:
-    """(n, s, s, 3) RGB to (n, s, s) float32 luma."""
-    return thumbnails.astype(np.float32) @ np.array([0.299, 0.587, 0.114], np.float32)
+    """(n, s, s, 3 or more) that start with RGB to (n, s, s) float32 luma."""
+    return thumbnails[..., :3].astype(np.float32) @ np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @cache

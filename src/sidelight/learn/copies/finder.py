@@ -106,7 +106,7 @@ def _compare(
             continue
 
         needed, local = np.unique(pairs[live], return_inverse=True)
-        thumbnails = fingerprints[rows[needed]]
+        thumbnails = fingerprints[rows[needed]][..., :3]
         planes = alignment.grey(thumbnails)
         maps = alignment.detail(planes, planes.shape[1])
         warps = alignment.refine(maps, local, warps, steps=2)

@@ -18,14 +18,14 @@ def sketches(thumbnails: np.ndarray, rows: np.ndarray, rng: np.random.Generator)
     A sample is shifted, cropped, turned and brightened, and Fisher's discriminant keeps the
     directions in which different pictures differ most, relative to versions of one picture.
     """
-    sample = thumbnails[rows[np.sort(np.resize(rng.permutation(len(rows)), _LESSONS))]]
+    sample = thumbnails[rows[np.sort(np.resize(rng.permutation(len(rows)), _LESSONS))]][..., :3]
     one, other = (_summaries(_jitter(sample, rng)) for _ in range(2))
     within = np.cov(one - other, rowvar=False)
     within += np.diag(0.1 * np.diag(within) + 1e-6)
     directions = eigh(np.cov(one + other, rowvar=False), within)[1][:, -_DIMENSIONS:]
     centre = one.mean(axis=0)
     batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-    vectors = [(_summaries(thumbnails[batch]) - centre) @ directions for batch in batches]
+    vectors = [(_summaries(thumbnails[batch][..., :3]) - centre) @ directions for batch in batches]
     return np.concatenate(vectors, dtype=np.float32)
 
 
