@@ -32,9 +32,9 @@ def test_exports_are_saved_with_the_result(tmp_path):
 def test_the_early_check_knows_which_exports_will_be_written(tmp_path):
     result = Result(made_up.comparison())
     result.save(tmp_path)
-    result.write_csv(tmp_path / "matches.csv")
+    (tmp_path / "matches.csv").write_text("mine")
     check_destination(tmp_path, coco=True)
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="will not be overwritten"):
         check_destination(tmp_path, csv=True)
 
 

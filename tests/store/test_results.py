@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from sidelight import InputError
+from sidelight.store.outputs import RECEIPT
 from sidelight.store.results import check_destination, read_result, summarise, write_result
 from tests.report import made_up
 
@@ -71,7 +72,13 @@ def test_saving_again_drops_our_old_files_and_keeps_the_users(folder):
     (folder / "notes.txt").write_text("notes")
     (folder / "link").symlink_to("nowhere")
     write_result(made_up.comparison(unique=0), folder, {})
-    assert {path.name for path in folder.iterdir()} == {*FILES, "mine", "notes.txt", "link"}
+    assert {path.name for path in folder.iterdir()} == {
+        *FILES,
+        RECEIPT,
+        "mine",
+        "notes.txt",
+        "link",
+    }
     assert (folder / "mine" / "plot.png").read_text() == "plot"
     assert (folder / "notes.txt").read_text() == "notes"
     assert read_result(folder).verdict == "no difference"
@@ -79,7 +86,7 @@ def test_saving_again_drops_our_old_files_and_keeps_the_users(folder):
 
 def test_a_users_file_is_not_overwritten_by_an_export(folder):
     (folder / "matches.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"matches\.csv was added"):
+    with pytest.raises(InputError, match=r"matches\.csv is not known"):
         write_result(made_up.comparison(), folder, {"matches.csv": b""})
     assert (folder / "matches.csv").read_text() == "mine"
 

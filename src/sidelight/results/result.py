@@ -13,12 +13,12 @@ from sidelight.comparison import Comparison, Group, Pattern
 from sidelight.errors import InputError
 from sidelight.report import wording
 from sidelight.report.page import render_report
-from sidelight.store import atomic, exports, results
+from sidelight.store import exports, outputs, results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_REPORT, _CSV, _COCO = "report.html", "matches.csv", "matches.coco.json"
+_REPORT, _CSV, _COCO = "report.html", results.CSV, "matches.coco.json"
 _FIGURE_PATTERNS = 6
 
 Choice = str | Pattern | Sequence[str | Pattern] | None
@@ -98,28 +98,33 @@ class Result:
         return pl.DataFrame(rows, schema, orient="row")
 
     def save(
-        self, folder: str | os.PathLike[str], *, csv: bool = False, coco: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        csv: bool = False,
+        coco: bool = False,
+        force: bool = False,
     ) -> Path:
         """Write the result's folder, with the matches as CSV or COCO too if asked for.
 
-        Only an earlier result is replaced, and files added to it are kept. Returns the path of
-        ``report.html``.
+        Only an earlier result's unedited files are replaced, and files added to it are kept.
+        With `force`, any file that has the name of a new one is. Returns the report's path.
         """
         extra = {_REPORT: render_report(self.comparison).encode()}
         if csv:
             extra[_CSV] = exports.csv_bytes(self.matches)
         if coco:
             extra[_COCO] = self._coco()
-        results.write_result(self.comparison, folder, extra)
+        results.write_result(self.comparison, folder, extra, force=force)
         return Path(folder, _REPORT)
 
-    def write_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the matches as CSV whose cells stay text in a spreadsheet."""
-        atomic.write_file(Path(path), exports.csv_bytes(self.matches))
+    def write_csv(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the matches as CSV that is safe in a spreadsheet. `force` is as in `save`."""
+        outputs.write_file(path, exports.csv_bytes(self.matches), force=force)
 
-    def write_coco(self, path: str | os.PathLike[str]) -> None:
-        """Write the matches as COCO JSON, with a category for each pattern."""
-        atomic.write_file(Path(path), self._coco())
+    def write_coco(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the matches as COCO JSON, a category a pattern. `force` is as in `save`."""
+        outputs.write_file(path, self._coco(), force=force)
 
     def plot_patterns(self, patterns: Choice = None, columns: int = 6) -> "Figure":
         """A row of typical members for each pattern."""
@@ -174,7 +179,13 @@ def load(folder: str | os.PathLike[str]) -> Result:
 
 
 def check_destination(
-    folder: str | os.PathLike[str], *, csv: bool = False, coco: bool = False
+    folder: str | os.PathLike[str],
+    *,
+    csv: bool = False,
+    coco: bool = False,
+    force: bool = False,
+    cache: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Refuse, before the work starts, a folder that `Result.save` would refuse."""
-    results.check_destination(folder, [_REPORT, *[_CSV] * csv, *[_COCO] * coco])
+    """Refuse, before the work, a folder that `Result.save` would refuse or that holds `cache`."""
+    extra = [_REPORT, *[_CSV] * csv, *[_COCO] * coco]
+    results.check_destination(folder, extra, force=force, cache=cache)

@@ -3,6 +3,7 @@
 It holds no pickle and no picture, so it is safe to load and to share.
 """
 
+import io
 import json
 import os
 import zipfile
@@ -16,7 +17,7 @@ import numpy as np
 
 from sidelight import __version__
 from sidelight.errors import InputError
-from sidelight.store import atomic
+from sidelight.store import outputs
 
 FORMAT = 1
 _DESCRIPTION = "model.json"
@@ -27,22 +28,33 @@ Parts = dict[str, dict[str, np.ndarray]]
 """The named arrays of each named part of a model."""
 
 
-def check_destination(folder: str | os.PathLike[str]) -> None:
-    """Refuse, before any work, a folder that `write_model` would refuse afterwards."""
-    atomic.check_replaceable(folder, _holds_only_a_model)
+def check_destination(
+    folder: str | os.PathLike[str],
+    *,
+    force: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+) -> None:
+    """Refuse, before any work, a folder that `write_model` would refuse or that holds `cache`."""
+    outputs.check_cache_outside(folder, cache)
+    outputs.check_folder(folder, _KIND, [_DESCRIPTION, _ARRAYS], force=force)
 
 
 def write_model(
-    folder: str | os.PathLike[str], description: Mapping[str, Any], parts: Parts
+    folder: str | os.PathLike[str],
+    description: Mapping[str, Any],
+    parts: Parts,
+    *,
+    force: bool = False,
 ) -> None:
-    """Write the folder all at once or not at all. Only an earlier model is ever replaced."""
+    """Write the folder as `outputs.write_folder` does."""
     head = {"format": FORMAT, "sidelight": __version__, **description}
     arrays: dict[str, Any] = {
         f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()
     }
-    with atomic.replace_folder(folder, _holds_only_a_model) as draft:
-        (draft / _DESCRIPTION).write_text(json.dumps(head, indent=1, allow_nan=False) + "\n")
-        np.savez(draft / _ARRAYS, **arrays)
+    np.savez(packed := io.BytesIO(), **arrays)
+    text = json.dumps(head, indent=1, allow_nan=False) + "\n"
+    files = {_DESCRIPTION: text.encode(), _ARRAYS: packed.getvalue()}
+    outputs.write_folder(folder, _KIND, files, force=force)
 
 
 @contextmanager
@@ -75,7 +87,7 @@ def read_model(folder: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any],
     ) as error:
         raise InputError(
             f"the model {folder} is damaged ({type(error).__name__}: {error})."
-            " Copy the whole folder again, or train again."
+            " Copy the whole folder again, or train again with --force."
         ) from error
 
 
@@ -94,11 +106,12 @@ def _read_description(folder: Path) -> dict[str, Any]:
     return description
 
 
-def _holds_only_a_model(folder: Path) -> bool:
-    if {entry.name for entry in folder.iterdir()} - {_DESCRIPTION, _ARRAYS, ".DS_Store"}:
-        return False
+def _recognise(folder: Path) -> outputs.Checksums:
     try:
         _read_description(folder)
     except (OSError, ValueError):
-        return False
-    return True
+        return {}
+    return dict.fromkeys([_DESCRIPTION, _ARRAYS])
+
+
+_KIND = outputs.FolderKind("model", _recognise, exclusive=True)

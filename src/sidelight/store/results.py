@@ -1,12 +1,12 @@
 """A comparison as a folder: ``summary.json``, Parquet tables and NumPy arrays, in format 1."""
 
+import io
 import json
 import os
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,15 @@ import polars as pl
 from sidelight import __version__
 from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, Pattern
 from sidelight.errors import InputError
-from sidelight.store import atomic
+from sidelight.store import exports, outputs
 
 FORMAT = 1
+CSV = "matches.csv"
 _SUMMARY = "summary.json"
 _MATCHES = "matches.parquet"
 _EXAMPLES = "examples.parquet"
 _DETECTORS = "detectors.npz"
+_FILES = (_SUMMARY, _MATCHES, _EXAMPLES, _DETECTORS)
 _EXAMPLE_SCHEMA: dict[str, Any] = {
     "pattern": pl.String,
     "role": pl.String,
@@ -51,41 +53,36 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
     return json.loads(json.dumps(summary, allow_nan=False, default=lambda value: value.tolist()))
 
 
-def check_destination(folder: str | os.PathLike[str], extra: Iterable[str] = ()) -> None:
-    """Refuse, before any work, a folder that `write_result` would refuse afterwards."""
-    folder = Path(folder)
-    atomic.check_replaceable(folder, _is_result)
-    for added in _added_by_user(folder):
-        if added.name in extra:
-            raise InputError(
-                f"{added} was added to the result and would be overwritten."
-                " Move it, or choose another folder."
-            )
+def check_destination(
+    folder: str | os.PathLike[str],
+    extra: Iterable[str] = (),
+    *,
+    force: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+) -> None:
+    """Refuse, before any work, a folder that `write_result` would refuse or that holds `cache`."""
+    outputs.check_cache_outside(folder, cache)
+    outputs.check_folder(folder, _KIND, [*_FILES, *extra], force=force)
 
 
 def write_result(
-    comparison: Comparison, folder: str | os.PathLike[str], extra: Mapping[str, bytes]
+    comparison: Comparison,
+    folder: str | os.PathLike[str],
+    extra: Mapping[str, bytes],
+    *,
+    force: bool = False,
 ) -> None:
-    """Write the folder, with the `extra` files by name, all at once or not at all.
-
-    An earlier result there is replaced, but whatever its owner has added to it stays.
-    """
-    folder = Path(folder)
-    check_destination(folder, extra)
-    summary = summarise(comparison)
-    summary["files"] = [_SUMMARY, _MATCHES, _EXAMPLES, _DETECTORS, *extra]
+    """Write the folder, with the `extra` files by name, as `outputs.write_folder` does."""
+    summary = summarise(comparison) | {"files": [*_FILES, *extra, outputs.RECEIPT]}
     examples = [_plain(example) for example in comparison.examples]
-    with atomic.replace_folder(folder, _is_result) as draft:
-        (draft / _SUMMARY).write_text(json.dumps(summary, indent=1) + "\n", "utf-8")
-        with (draft / _MATCHES).open("wb") as file:
-            comparison.matches.write_parquet(file)
-        with (draft / _EXAMPLES).open("wb") as file:
-            pl.DataFrame(examples, _EXAMPLE_SCHEMA).write_parquet(file)
-        _write_arrays(draft / _DETECTORS, comparison.detectors)
-        for name, content in extra.items():
-            (draft / name).write_bytes(content)
-        for added in _added_by_user(folder):
-            _carry_over(added, draft / added.name)
+    files = {
+        _SUMMARY: (json.dumps(summary, indent=1) + "\n").encode(),
+        _MATCHES: _parquet_bytes(comparison.matches),
+        _EXAMPLES: _parquet_bytes(pl.DataFrame(examples, _EXAMPLE_SCHEMA)),
+        _DETECTORS: _npz_bytes(comparison.detectors),
+        **extra,
+    }
+    outputs.write_folder(folder, _KIND, files, force=force)
 
 
 def read_result(folder: str | os.PathLike[str]) -> Comparison:
@@ -131,7 +128,7 @@ def _read_summary(folder: Path) -> dict[str, Any]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[Path]:
-    advice = "Copy the whole result again, or repeat the command that made it."
+    advice = "Copy the whole result again, or repeat the command that made it with --force."
     try:
         yield path
     except FileNotFoundError as error:
@@ -149,43 +146,34 @@ def _reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} is damaged ({error}). {advice}") from error
 
 
-def _is_result(folder: Path) -> bool:
-    """A summary printed by ``--json`` lists no files, so it does not make its folder a result."""
+def _recognise(folder: Path) -> outputs.Checksums:
+    """The files that a summary lists. One printed by ``--json`` lists none, so is no result."""
     try:
-        return isinstance(_read_summary(folder).get("files"), list)
+        names = _read_summary(folder).get("files")
     except InputError:
-        return False
+        return {}
+    written: dict[str, str | None] = dict.fromkeys(names) if isinstance(names, list) else {}
+    if CSV in written:  # it follows from the matches, so its checksum can be worked out
+        with suppress(InputError):
+            written[CSV] = outputs.checksum(exports.csv_bytes(read_result(folder).matches))
+    return written
 
 
-def _added_by_user(folder: Path) -> list[Path]:
-    if not _is_result(folder):
-        return []
-    ours = _read_summary(folder)["files"]
-    return [entry for entry in folder.iterdir() if entry.name not in ours]
+_KIND = outputs.FolderKind("result", _recognise)
 
 
-def _carry_over(source: Path, target: Path) -> None:
-    """Link or copy, never move: the earlier folder stays whole until the new one replaces it."""
-    if source.is_symlink():
-        target.symlink_to(source.readlink())
-    elif source.is_dir():
-        target.mkdir()
-        for entry in source.iterdir():
-            _carry_over(entry, target / entry.name)
-        shutil.copystat(source, target)
-    else:
-        try:
-            target.hardlink_to(source)
-        except OSError:
-            shutil.copy2(source, target)
+def _parquet_bytes(table: pl.DataFrame) -> bytes:
+    table.write_parquet(content := io.BytesIO())
+    return content.getvalue()
 
 
-def _write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+def _npz_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
     """As `numpy.savez`, but it refuses to pickle, and equal arrays give equal bytes."""
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+    return content.getvalue()
 
 
 def _plain(record: Any, *without: str) -> dict[str, Any]:
