@@ -85,7 +85,7 @@ def test_the_switch_changes_every_picture(show):
 
 def test_the_list_of_files_downloads_and_copies(show):
     page = show(made_up.comparison(), "#open=winter-1", permissions=["clipboard-read"])
-    winter = "".join(f"/data/winter/{number}.jpg\n" for number in range(6, 0, -1))
+    winter = "".join(f"winter/{number}.jpg\n" for number in range(6, 0, -1))
     expect(page.locator("#file-list")).to_contain_text("winter/1.jpg")
     with page.expect_download() as download:
         page.click("#download")
@@ -94,7 +94,7 @@ def test_the_list_of_files_downloads_and_copies(show):
     page.select_option("#which-files", "all")
     expect(page.locator("#file-list")).to_contain_text("summer/0.jpg")
     page.click("#copy")
-    assert page.evaluate("navigator.clipboard.readText()") == winter + "/data/summer/0.jpg\n"
+    assert page.evaluate("navigator.clipboard.readText()") == winter + "summer/0.jpg\n"
 
 
 def test_hostile_names_stay_text(show):

@@ -91,16 +91,16 @@ def test_file_names_that_are_not_utf8_do_not_stop_the_page():
 def test_long_file_lists_keep_their_typical_end_and_short_ones_stay_whole():
     rng = np.random.default_rng(0)
     names = [rng.bytes(16).hex() for _ in range(3000)]
-    table = pl.DataFrame({"path": [f"/r/{name}" for name in names]})
+    table = pl.DataFrame({"path": names})
     table = table.with_columns(time=pl.lit(None, pl.Float64), group=pl.lit("g"))
     patterns, tables = made_up.comparison().patterns, [table, table.tail(20), table.reverse()]
 
-    assert unpack(pack_file_lists(patterns, tables, "/r/", 10**6)) == [
+    assert unpack(pack_file_lists(patterns, tables, 10**6)) == [
         names,
         names[-20:],
         names[::-1],
     ]
-    packed = pack_file_lists(patterns, tables, "/r/", 30_000)
+    packed = pack_file_lists(patterns, tables, 30_000)
     long, short, common = unpack(packed)
     assert 20_000 < len(packed) <= 30_000
     assert (long, short) == (names[: len(long)], names[-20:])
@@ -112,8 +112,8 @@ def test_video_frames_are_listed_with_their_times():
     examples = tuple(replace(example, time=62.5) for example in comparison.examples)
     assert "<small>1:02.5</small>" in render_report(replace(comparison, examples=examples))
     frames = comparison.matches.head(1).with_columns(time=pl.lit(62.5))
-    assert unpack(pack_file_lists(comparison.patterns, [frames], "/data/", 999)) == [
-        ["winter/6.jpg\t62.5"]
+    assert unpack(pack_file_lists(comparison.patterns, [frames], 999)) == [
+        ["/data/winter/6.jpg\t62.5"]
     ]
 
 

@@ -44,3 +44,13 @@ def test_a_crop_holds_its_box_wherever_that_is(box, shape):
     crop = naming._crop(pixels, box, 1.1)
     assert min(crop.shape[:2]) >= 16
     assert crop.sum() == pixels.sum()
+
+
+def test_a_failure_gives_a_note_and_no_names(tmp_path):
+    (tmp_path / "config.json").write_text(
+        '{"model_type": "siglip", "architectures": ["SiglipModel"]}'
+    )
+    regions = [Region(Item("a.jpg"), (0, 0, 1, 1))]
+    without_weights = Naming(NAMES, tmp_path)
+    assert without_weights.names({"a-1": regions}, regions, Runtime()) == {}
+    assert "has no model.safetensors" in without_weights.notes[0]

@@ -14,11 +14,11 @@ _COMMON_SHARE = 10  # when lists must be cut, a common pattern's is this many ti
 
 
 def pack_file_lists(
-    patterns: Sequence[Pattern], matches: Sequence[pl.DataFrame], root: str, budget: int
+    patterns: Sequence[Pattern], matches: Sequence[pl.DataFrame], budget: int
 ) -> str:
     """Gzipped JSON in base 64, of at most about `budget` characters.
 
-    It holds each file once, in ``names`` (relative to `root`; a video frame adds a tab and its
+    It holds each file once, in ``names`` (a video frame adds a tab and its
     seconds) and ``groups``, and in ``lists`` each pattern's files by number, typical ones first.
     If all do not fit, the longest lists lose their most borderline files.
     """
@@ -26,7 +26,7 @@ def pack_file_lists(
     rows = _MOST_ROWS
     while True:
         lengths = _lengths([len(table) for table in matches], weights, rows)
-        packed = _pack([t.head(n) for t, n in zip(matches, lengths, strict=True)], root)
+        packed = _pack([t.head(n) for t, n in zip(matches, lengths, strict=True)])
         if len(packed) <= budget or not sum(lengths):
             return packed
         rows = int(0.85 * sum(lengths) * budget / len(packed))
@@ -41,13 +41,11 @@ def _lengths(wanted: list[int], weights: list[int], rows: int) -> list[int]:
     return lengths
 
 
-def _pack(tables: list[pl.DataFrame], root: str) -> str:
+def _pack(tables: list[pl.DataFrame]) -> str:
     content: dict[str, list] = {"names": [], "groups": [], "lists": []}
     if tables:
         seconds = pl.col("time").round(3).cast(pl.String)
-        name = pl.concat_str(
-            pl.col("path").str.strip_prefix(root), seconds, separator="\t", ignore_nulls=True
-        )
+        name = pl.concat_str("path", seconds, separator="\t", ignore_nulls=True)
         rows = pl.concat(tables).select("group", name=name)
         files = rows.unique().sort("name", "group").with_row_index()
         numbers = rows.join(files, on=["name", "group"], how="left", maintain_order="left")["index"]

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from sidelight.comparison import Comparison, Example, Pattern
-from sidelight.paths import common_folder
 from sidelight.report import charts, wording
 from sidelight.report.filelists import pack_file_lists
 from sidelight.report.html import render
+from sidelight.report.privacy import without_locations
 from sidelight.report.thumbnails import data_url, open_thumbnail
 
 MAX_BYTES = 9_800_000
@@ -43,22 +43,21 @@ class Card:
 
 def render_report(comparison: Comparison) -> str:
     """The report, under `MAX_BYTES`. If pictures must go, the last of the last patterns do."""
+    comparison = without_locations(comparison)
     patterns = _shown_patterns(comparison)
     tables = comparison.matches.partition_by("pattern", as_dict=True)
     matches = [tables.get((pattern.id,), comparison.matches.clear()) for pattern in patterns]
-    root = _root(comparison)
     ends = {k: charts.axis_end(p for p in patterns if p.kind == k) for k in ("unique", "common")}
     badge = partial(_badge, _image_sizes(comparison))
     context = {
         "comparison": comparison,
         "wording": wording,
         "charts": charts,
-        "root": root,
         "badge": badge,
         "axis_ends": ends,
         "leak_counts": _leak_counts(comparison),
         "leak_pictures": _leak_pictures(comparison),
-        "files": pack_file_lists(patterns, matches, root, _FILE_LIST_BYTES),
+        "files": pack_file_lists(patterns, matches, _FILE_LIST_BYTES),
         **_overview(comparison, patterns),
     }
     details = [_details(p, rows, ends[p.kind]) for p, rows in zip(patterns, matches, strict=True)]
@@ -67,11 +66,10 @@ def render_report(comparison: Comparison) -> str:
         cards = _cards(patterns, comparison.examples, ranked)
         pictures = _Pictures(cards)
         opened = [
-            detail
-            | {"examples": [_example(one, pictures, root, badge(one)) for one in card.examples]}
+            detail | {"examples": [_example(one, pictures, badge(one)) for one in card.examples]}
             for card, detail in zip(cards, details, strict=True)
         ]
-        data = {"root": root, "patterns": opened, "pictures": pictures.not_in_rows()}
+        data = {"patterns": opened, "pictures": pictures.not_in_rows()}
         page = render("report.html", cards=cards, pictures=pictures, data=data, **context)
         excess = len(page.encode()) - MAX_BYTES
         if excess <= 0 or not ranked:
@@ -165,11 +163,11 @@ def _details(pattern: Pattern, matches: pl.DataFrame, axis_end: float) -> dict[s
     }
 
 
-def _example(example: Example, pictures: _Pictures, root: str, badge: str) -> dict[str, Any]:
+def _example(example: Example, pictures: _Pictures, badge: str) -> dict[str, Any]:
     width, height = open_thumbnail(example.whole).size
     return {
         "role": example.role,
-        "name": example.path.removeprefix(root),
+        "name": example.path,
         "badge": badge,
         "group": example.group,
         "crop": pictures.numbers[example.crop],
@@ -193,14 +191,6 @@ def _badge(sizes: dict[tuple[str, str], str], example: Example) -> str:
     """What a thumbnail cannot show: its time in a video, and its size."""
     time = "" if example.time is None else wording.timestamp(example.time)
     return " · ".join(filter(None, [time, sizes.get((example.pattern, example.path))]))
-
-
-def _root(comparison: Comparison) -> str:
-    """The folder that holds every file named on the page."""
-    paths = [example.path for example in comparison.examples]
-    paths += [entry["path"] for entry in comparison.skipped]
-    paths += [copy["path"] for copies in comparison.leaks for copy in copies]
-    return common_folder(paths + comparison.matches["path"].unique().to_list())
 
 
 def _leak_pictures(comparison: Comparison) -> list[list[Example]]:

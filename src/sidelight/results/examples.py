@@ -15,8 +15,7 @@ from sidelight.errors import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.report.thumbnails import encode_thumbnail
-
-Box = tuple[float, float, float, float]
+from sidelight.vision.ignoring import Box, cover, covered
 
 _LEADING = 8  # patterns that keep their full share of pictures, however many follow
 _PIXELS = 14_000_000  # in all the crops; with the whole images they take about 5 MB
@@ -57,10 +56,13 @@ def example_budget(n_patterns: int, rank: int = _LEADING) -> tuple[int, int]:
     return share - share // 3, share // 3
 
 
-def make_examples(requests: Sequence[ExampleRequest], runtime: Runtime) -> tuple[Example, ...]:
+def make_examples(
+    requests: Sequence[ExampleRequest], runtime: Runtime, ignore: tuple[Box, ...] = ()
+) -> tuple[Example, ...]:
     """Make the examples in the order asked for, which lists the best pattern first.
 
-    Each image is decoded once. One that can no longer be read is left out.
+    Each image is decoded once, and the boxes of `ignore` are covered before anything is cut from
+    it. One that can no longer be read is left out.
     """
     places: defaultdict[tuple[str, float | None], list[int]] = defaultdict(list)
     for place, request in enumerate(requests):
@@ -68,7 +70,7 @@ def make_examples(requests: Sequence[ExampleRequest], runtime: Runtime) -> tuple
     sides = _thumbnail_sides(requests)
     tasks = [[(requests[place], sides[place]) for place in some] for some in places.values()]
     made: dict[int, Example] = {}
-    results = parallel_map(_examples_of_image, tasks, replace(runtime, cluster=None))
+    results = parallel_map(_examples_of_image, tasks, replace(runtime, cluster=None), shared=ignore)
     for done, (some, examples) in enumerate(zip(places.values(), results, strict=True), 1):
         made.update(zip(some, examples, strict=False))
         runtime.progress("Cutting pictures", done, len(tasks))
@@ -84,18 +86,22 @@ def _thumbnail_sides(requests: Sequence[ExampleRequest]) -> list[int]:
     return [_LARGEST if lead else side for lead in leads]
 
 
-def _examples_of_image(task: list[tuple[ExampleRequest, int]]) -> list[Example]:
+def _examples_of_image(
+    ignore: tuple[Box, ...], task: list[tuple[ExampleRequest, int]]
+) -> list[Example]:
     try:
-        pixels = read_picture(task[0][0].item, max(_decode_size(*part) for part in task)).pixels
+        picture = read_picture(task[0][0].item, max(_decode_size(*part) for part in task))
     except UnreadableError:
         return []
+    pixels = cover(picture, ignore)
     whole = encode_thumbnail(pixels, max(side for _, side in task), quality=55)
     height, width = pixels.shape[:2]
     examples = []
     for request, side in task:
         outline = _outline(request.mask, request.box)
         if request.carrier in _BUSYNESS:
-            x0, y0, x1, y1 = _detail_window(pixels, side * 2 // 5, _BUSYNESS[request.carrier])
+            hidden, busyness = covered(picture, ignore), _BUSYNESS[request.carrier]
+            x0, y0, x1, y1 = _detail_window(pixels, hidden, side * 2 // 5, busyness)
             crop = encode_thumbnail(pixels[y0:y1, x0:x1], side, quality=92)
         elif not outline:
             x0, y0, x1, y1, crop = 0, 0, width, height, whole
@@ -139,15 +145,23 @@ def _surroundings(box: Box, width: int, height: int) -> tuple[int, int, int, int
     return left, top, left + side, top + side
 
 
-def _detail_window(pixels: np.ndarray, side: int, busyness: float) -> tuple[int, int, int, int]:
-    """The square whose amount of edges is at the quantile `busyness` of all squares."""
+def _detail_window(
+    pixels: np.ndarray, hidden: np.ndarray, side: int, busyness: float
+) -> tuple[int, int, int, int]:
+    """Of the squares that are least hidden, the one at the quantile `busyness` of edges."""
     side = max(min(side, min(pixels.shape[:2]) // 2), 1)
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    sums = cv2.integral(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
-    edges = sums[side:, side:] - sums[side:, :-side] - sums[:-side, side:] + sums[:-side, :-side]
-    grid = edges[::8, ::8]  # on JPEG's blocks
-    chosen = grid.argsort(axis=None, kind="stable")[round(busyness * (grid.size - 1))]
-    top, left = (8 * place for place in divmod(int(chosen), grid.shape[1]))
+
+    def in_squares(values: np.ndarray) -> np.ndarray:
+        sums = cv2.integral(values)
+        rows = sums[side:] - sums[:-side]
+        return (rows[:, side:] - rows[:, :-side])[::8, ::8]  # on JPEG's blocks
+
+    grey, near = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.ones((5, 5), np.uint8)
+    edges = in_squares(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, near))
+    lost = in_squares(cv2.dilate(hidden.view(np.uint8), near))
+    clear = np.flatnonzero(lost == lost.min())
+    chosen = clear[edges.ravel()[clear].argsort(kind="stable")[round(busyness * (len(clear) - 1))]]
+    top, left = (8 * place for place in divmod(int(chosen), edges.shape[1]))
     return left, top, left + side, top + side
 
 

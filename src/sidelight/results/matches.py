@@ -134,7 +134,7 @@ def illustrate(
         requests += [
             ExampleRequest("", "copy", items[r], names[dataset.groups[r]], 0) for r in shown
         ]
-    return make_examples(requests, runtime)
+    return make_examples(requests, runtime, dataset.settings.ignore)
 
 
 def typical_members(dataset: Dataset, pattern: Pattern, sighting: Sighting) -> np.ndarray:

@@ -1,15 +1,22 @@
-"""Keep the areas that the user wants ignored away from every cue."""
+"""Keep the areas that the user wants ignored away from every cue, and out of every picture."""
 
 from functools import lru_cache
 from math import ceil, floor
 
 import numpy as np
 
+from sidelight.picture import Picture
+
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 as fractions of the frame."""
 
 MARGIN = 3
 """Pixels added around an ignored box, since shrinking an image smears the box's content."""
+
+_JPEG_BLOCK = 16
+"""Compression spreads an edge across its block, whose side is at most this in the full image."""
+
+COVER = (128, 128, 128)
 
 
 def outside(boxes: tuple[Box, ...], shape: tuple[int, ...], margin: int = 0) -> np.ndarray:
@@ -21,6 +28,21 @@ def outside(boxes: tuple[Box, ...], shape: tuple[int, ...], margin: int = 0) -> 
         columns = slice(max(floor(x0 * width) - margin, 0), ceil(x1 * width) + margin)
         valid[rows, columns] = False
     return valid
+
+
+def covered(picture: Picture, boxes: tuple[Box, ...]) -> np.ndarray:
+    """The pixels (h, w) bool in which anything from inside the boxes can show."""
+    scale = picture.pixels.shape[1] / picture.width
+    return ~outside(boxes, picture.pixels.shape, MARGIN + ceil(_JPEG_BLOCK * scale))
+
+
+def cover(picture: Picture, boxes: tuple[Box, ...]) -> np.ndarray:
+    """The pixels for people or another model to see, with flat grey over the boxes."""
+    if not boxes:
+        return picture.pixels
+    pixels = picture.pixels.copy()
+    pixels[covered(picture, boxes)] = COVER
+    return pixels
 
 
 def paint_over(pixels: np.ndarray, boxes: tuple[Box, ...]) -> np.ndarray:

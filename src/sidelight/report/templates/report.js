@@ -132,7 +132,7 @@ async function showFiles() {
       : "";
 }
 
-const fileText = () => listedFiles.map((name) => `${details.root}${name}\n`).join("");
+const fileText = () => listedFiles.map((name) => `${name}\n`).join("");
 
 function copyFiles() {
   // The newer clipboard interface is denied to a notebook's frame, and to pages on plain HTTP.
@@ -145,7 +145,7 @@ function copyFiles() {
   getSelection().removeAllRanges();
   document.oncopy = null;
   byId("file-note").textContent = copied
-    ? `Copied ${listedFiles.length.toLocaleString("en")} of the full paths.`
+    ? `Copied ${listedFiles.length.toLocaleString("en")} of the paths.`
     : "The browser did not allow copying. Download the list instead.";
 }
 

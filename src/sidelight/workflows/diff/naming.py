@@ -1,8 +1,10 @@
 """Suggest a name for each pattern, with an image-text model that runs on this machine."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from sidelight.execution.runtime import Runtime
 from sidelight.learn.names import choose_name
 from sidelight.store.cache import Cache
 from sidelight.vision.backbone.encoder import graph_folder
+from sidelight.vision.ignoring import Box, cover
 from sidelight.vision.language.siglip import DEFAULT_MODEL, Siglip
 from sidelight.vision.language.vocabulary import Names, read_vocabulary
 
@@ -23,8 +26,6 @@ _OTHERS = 24
 _MARGINS = (1.1, 3.0)  # the region by itself, and in its surroundings
 _CROP_SIDE = 224
 _LARGEST_DECODE = 2048
-
-Box = tuple[float, float, float, float]
 
 
 class Region(NamedTuple):
@@ -41,17 +42,31 @@ class Naming:
     ----------
     vocabulary : a text file with a name on each line, or the names; None for the built-in ones.
     model : Hugging Face name or folder of a SigLIP model.
+    ignore : boxes that are covered in every image before the model sees it.
+
+    Attributes
+    ----------
+    notes : sentences for the result, which say why naming failed if it did.
     """
 
-    def __init__(self, vocabulary: Names = None, model: str | os.PathLike[str] | None = None):
+    def __init__(
+        self,
+        vocabulary: Names = None,
+        model: str | os.PathLike[str] | None = None,
+        ignore: tuple[Box, ...] = (),
+    ):
         self.vocabulary = read_vocabulary(vocabulary)
         self.model = os.fspath(model or DEFAULT_MODEL)
+        self.ignore = ignore
+        self.notes: list[str] = []
         Siglip(self.model)
 
     def names(
         self, members: Mapping[str, Sequence[Region]], others: Sequence[Region], runtime: Runtime
     ) -> dict[str, str | None]:
         """A name for each pattern, or None where no name fits well.
+
+        Names are not worth a search, so a failure gives no names and a note, and never raises.
 
         Parameters
         ----------
@@ -62,8 +77,14 @@ class Naming:
         if not members:
             return {}
         sets = [others[:_OTHERS], *(_spread(regions) for regions in members.values())]
-        background, *logits = self.logits(sets, runtime)
-        chosen = (choose_name(one, background) for one in logits)
+        try:
+            background, *logits = self.logits(sets, runtime)
+            chosen = [choose_name(one, background) for one in logits]
+        except Exception as error:  # a download, the tokenizer or the runtime: no common base class
+            cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+            self.notes.append(f"The patterns have no names, since naming failed: {cause}.")
+            logging.getLogger(__name__).warning(self.notes[-1])
+            return {}
         return {
             pattern: None if index is None else self.vocabulary[index]
             for pattern, index in zip(members, chosen, strict=True)
@@ -79,7 +100,8 @@ class Naming:
         texts = _embed_names(model, self.vocabulary, runtime)
         regions = [region for some in sets for region in some]
         vectors = []
-        for vector in parallel_map(_embed_region, regions, runtime, shared=model):
+        embed = partial(_embed_region, ignore=self.ignore)
+        for vector in parallel_map(embed, regions, runtime, shared=model):
             vectors.append(vector)
             runtime.progress("Naming patterns", len(vectors), len(regions))
         stream = iter(vectors)
@@ -108,11 +130,11 @@ def _embed_names(model: Siglip, names: Sequence[str], runtime: Runtime) -> np.nd
     return np.stack([np.frombuffer(stored[name], "<f4") for name in names])
 
 
-def _embed_region(model: Siglip, region: Region) -> np.ndarray | None:
+def _embed_region(model: Siglip, region: Region, ignore: tuple[Box, ...]) -> np.ndarray | None:
     x0, y0, x1, y1 = region.box
     size = min(round(_CROP_SIDE / max(min(x1 - x0, y1 - y0), 0.01)), _LARGEST_DECODE)
     try:
-        pixels = read_picture(region.item, size).pixels
+        pixels = cover(read_picture(region.item, size), ignore)
     except UnreadableError:
         return None
     return np.stack([model.embed_image(_crop(pixels, region.box, margin)) for margin in _MARGINS])
