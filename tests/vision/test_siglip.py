@@ -12,13 +12,32 @@ from sidelight.workflows.demo.landscapes import draw_scene
 WORDS = ["<pad>", "</s>", "<unk>", "red", "snow", "court"]
 
 
+def write_tokenizer(folder):
+    vocabulary = {word: number for number, word in enumerate(WORDS)}
+    stored = {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "Whitespace"},
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "<unk>"},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(stored))
+
+
+def test_a_phrase_is_padded_or_cut_to_the_models_length(tmp_path):
+    config = {"model_type": "siglip", "architectures": ["SiglipModel"]}
+    config["text_config"] = {"max_position_embeddings": 4}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    write_tokenizer(tmp_path)
+    model = siglip.Siglip(str(tmp_path))
+    assert model._token_ids("red court", 4) == [3, 5, 1, 1]
+    assert model._token_ids("snow " * 9, 4) == [4] * 4
+
+
 @pytest.fixture
 def tiny(tmp_path, monkeypatch):
     """A small SigLIP with random weights, and the folder that holds it."""
     torch = pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
-    from tokenizers import Tokenizer, models, pre_tokenizers
-
     monkeypatch.setattr("sidelight.vision.backbone.encoder.graph_folder", lambda: tmp_path / "g")
     tower = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
     tower["num_attention_heads"] = 4
@@ -31,9 +50,7 @@ def tiny(tmp_path, monkeypatch):
     for weight in model.requires_grad_(False).parameters():
         weight.add_(0.1 * torch.randn_like(weight))
     model.save_pretrained(tmp_path)
-    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "<unk>"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    write_tokenizer(tmp_path)
     return model.eval(), tmp_path
 
 

@@ -8,6 +8,7 @@ import typer
 
 from sidelight import __version__
 from sidelight.cli import compare, demo, indexing, surveying, training
+from sidelight.cli.terminal import tolerate_any_encoding
 from sidelight.errors import InputError
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ def _program(
 
 def main() -> None:
     """Run the program. A crash exits with 3, since 1 tells a pipeline that the groups differ."""
+    tolerate_any_encoding()
     try:
         app(prog_name="sidelight")
     except (InputError, OSError) as error:

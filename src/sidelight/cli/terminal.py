@@ -1,5 +1,7 @@
 """Progress on standard error; text and JSON on standard output."""
 
+import codecs
+import io
 import json
 import re
 import sys
@@ -14,6 +16,20 @@ from sidelight.execution.runtime import Progress
 
 _SKIPS_SHOWN = 5
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_PLAIN = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "×": "x", "“": '"', "”": '"', "…": "..."}
+
+
+def tolerate_any_encoding() -> None:
+    """Have both streams spell out what their encoding lacks, as a pipe on Windows lacks "≤"."""
+    codecs.register_error("sidelight.spell", _spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="sidelight.spell")
+
+
+def _spell(error: Any) -> tuple[str, int]:
+    letters = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(letter) or ascii(letter)[1:-1] for letter in letters), error.end
 
 
 def print_text(line: str) -> None:

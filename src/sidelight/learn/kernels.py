@@ -1,7 +1,8 @@
 """Distances between histograms."""
 
 import numpy as np
-from numba import njit
+
+from sidelight.jit import compiled
 
 _TINY = np.float32(1e-15)
 _BLOCK_VALUES = 1 << 16
@@ -19,7 +20,7 @@ def chi2_distances(a: np.ndarray, b: np.ndarray | None = None) -> np.ndarray:
     return lower + lower.T
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _chi2(a: np.ndarray, b: np.ndarray, lower_only: bool) -> np.ndarray:
     distances = np.zeros((len(a), len(b)), dtype=np.float32)
     half = a.shape[1] // 2

@@ -4,7 +4,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances
@@ -12,6 +11,7 @@ from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from sidelight.jit import compiled
 from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.kernels import chi2_distances
 from sidelight.learn.metrics import mean_reciprocal_rank
@@ -187,7 +187,7 @@ def _cross_validate(
     return _PENALTIES[best], scores[best]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray) -> np.ndarray:
     """Dual coordinate descent (Hsieh et al. 2008) for (classes, n) signs, from ``start``.
 

@@ -12,9 +12,9 @@ the distances are one matrix product, and the sums in the gradient are another.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from sidelight.jit import compiled
 from sidelight.learn.bags import Bags
 
 NEAREST = 1e-5
@@ -117,7 +117,7 @@ def _moments(sums: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return mass, shift, np.maximum(second - points * (first + shift), 0)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _log_misses(closeness: np.ndarray) -> np.ndarray:
     """Sum log(1 - c) along each row, and replace each c with c / (1 - c)."""
     sums = np.zeros(len(closeness))
@@ -134,7 +134,7 @@ def _log_misses(closeness: np.ndarray) -> np.ndarray:
     return sums
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _closest(distances: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For (S, regions) distances, each bag's closest region and its distance, both (S, bags)."""
     witnesses = np.empty((len(distances), len(offsets) - 1), dtype=np.intp)
@@ -149,7 +149,7 @@ def _closest(distances: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np
     return witnesses, least
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _weighted_sums(terms: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """``sum_b weights[s, b] * terms[rows[s, b]]`` for each s."""
     sums = np.zeros((len(rows), terms.shape[1]), dtype=np.float32)

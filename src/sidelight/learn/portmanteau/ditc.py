@@ -14,7 +14,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from sklearn.base import (
     BaseEstimator,
@@ -24,6 +23,8 @@ from sklearn.base import (
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from sidelight.jit import compiled
 
 _BLOCK = 512
 _FLOOR = 1e-30
@@ -133,7 +134,7 @@ def _fill_empty_clusters(labels: np.ndarray, costs: np.ndarray, clusters: int) -
                 return
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def sum_by_cluster(
     posteriors: np.ndarray, priors: np.ndarray, labels: np.ndarray, clusters: int
 ) -> np.ndarray:

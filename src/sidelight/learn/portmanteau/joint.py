@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.learn.portmanteau.pyramid import site_weights
 from sidelight.learn.portmanteau.sites import Sites
 
@@ -59,7 +59,7 @@ def posteriors(factors: Sequence[np.ndarray], words: np.ndarray) -> np.ndarray:
     return product
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_damped(
     words: np.ndarray, weights: np.ndarray, scratch: np.ndarray, total: np.ndarray
 ) -> None:

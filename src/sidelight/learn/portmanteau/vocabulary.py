@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.learn.kmeans import cluster_means, kmeans, nearest
 
 _SHORTLIST = 256
@@ -155,7 +155,7 @@ def _as_targets(centres: np.ndarray) -> np.ndarray:
     return np.column_stack([-2 * centres, np.ones_like(norms), norms])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _search_shortlists(
     queries: np.ndarray,
     order: np.ndarray,
@@ -175,7 +175,7 @@ def _search_shortlists(
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     taken = np.empty((len(rows), matrix.shape[1]), dtype=matrix.dtype)
     for i, row in enumerate(rows):
@@ -185,7 +185,7 @@ def _take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return taken
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _closest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The arg-minimum of each row of ``queries @ targets.T``.
 

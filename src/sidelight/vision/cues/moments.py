@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.vision.cues.cue import Cue
 from sidelight.vision.scene import Scene
 
@@ -33,7 +33,7 @@ def grid_moments(scene: Scene) -> np.ndarray:
     return moments.reshape(len(regions), -1) / (128 * GRID)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _power_sums(
     lab: np.ndarray,
     parts: np.ndarray,

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.vision.scene import Scene
 
 COLOURS = 166
@@ -82,7 +82,7 @@ def haar_details(scene: Scene) -> np.ndarray:
     return details
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _quantise(hsv: np.ndarray, bins: np.ndarray) -> None:
     for i in range(len(bins)):
         hue, saturation, value = np.int32(hsv[3 * i]), hsv[3 * i + 1], hsv[3 * i + 2]
@@ -93,7 +93,7 @@ def _quantise(hsv: np.ndarray, bins: np.ndarray) -> None:
         bins[i] = coloured if saturation >= 28 and value >= 40 else 162 + (value >> 6)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _haar(integral: np.ndarray, details: np.ndarray) -> None:
     reach = 2 ** (LEVELS - 1)
     for y in range(len(details)):

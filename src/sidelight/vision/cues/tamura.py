@@ -1,8 +1,8 @@
 """Tamura texture (Tamura, Mori and Yamawaki, 1978): coarseness, contrast and directionality."""
 
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.vision.cues.cue import Cue
 from sidelight.vision.cues.planes import LEVELS, directions, gradient, grey, haar_details
 from sidelight.vision.scene import Scene
@@ -50,7 +50,7 @@ def _directionality(scene: Scene) -> np.ndarray:
     return resultant / (shares.sum(axis=1) + 0.05)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _strongest_level(details: np.ndarray, best: np.ndarray) -> None:
     """Ties go to the coarser level, so that a flat area is as coarse as can be."""
     for i in range(len(best)):

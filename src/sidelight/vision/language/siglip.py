@@ -1,5 +1,6 @@
 """SigLIP (Zhai et al. 2023) on ONNX Runtime: pictures and phrases as vectors in one space."""
 
+import json
 import threading
 from functools import cached_property
 from typing import Any
@@ -67,13 +68,18 @@ class Siglip:
         """The (d,) unit vector of a phrase."""
         session, weights = self._tower("text")
         positions = weights["embeddings.position_embedding.weight"]
-        tokens = weights["embeddings.token_embedding.weight"][self._tokenizer.encode(text).ids]
+        tokens = weights["embeddings.token_embedding.weight"][self._token_ids(text, len(positions))]
         return _unit(_linear(session(tokens, positions)[0][-1], weights, "head"))
 
     def logits(self, images: np.ndarray, texts: np.ndarray) -> np.ndarray:
         """The (n, m) log odds that each of (n, d) images goes with each of (m, d) phrases."""
         scale, bias = self._calibration
         return scale * images @ texts.T + bias
+
+    def _token_ids(self, text: str, length: int) -> list[int]:
+        """The model reads its last position, and was trained with the padding in full view."""
+        ids = list(self._tokenizer.encode(text).ids)
+        return ids + [self._tokenizer.token_to_id("</s>")] * (length - len(ids))
 
     @cached_property
     def _calibration(self) -> tuple[float, float]:
@@ -85,11 +91,18 @@ class Siglip:
         from tokenizers import Tokenizer
 
         length = self._config("text")["max_position_embeddings"]
-        # The model reads its last position, and was trained with the padding in full view.
-        tokenizer = Tokenizer.from_file(str(self.files.path("tokenizer.json")))
-        tokenizer.enable_truncation(length)
-        tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id("</s>"))
-        return tokenizer
+        # The file format is the one way to set these that every release of tokenizers has.
+        stored = self.files.json("tokenizer.json") | {
+            "truncation": {
+                "direction": "Right",
+                "max_length": length,
+                "strategy": "LongestFirst",
+                "stride": 0,
+            },
+            "padding": None,
+        }
+        tokenizer: Any = Tokenizer.from_str(json.dumps(stored))
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from 1.0
 
     def _config(self, tower: str) -> dict[str, Any]:
         return _DEFAULTS | self.files.config.get(f"{tower}_config", {})

@@ -1,10 +1,11 @@
 """Triangular windows, evaluated only at the rows and columns that are wanted."""
 
 import numpy as np
-from numba import njit
+
+from sidelight.jit import compiled
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def pool(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, radius: int) -> np.ndarray:
     """Average (h, channels, w) float32 planes around each (y, x): (len(xs), len(ys), channels).
 
@@ -17,7 +18,7 @@ def pool(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, radius: int) -> np.
     return _pool_rows(turned, xs, radius).reshape(len(xs), len(ys), channels)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _pool_rows(rows: np.ndarray, centres: np.ndarray, radius: int) -> np.ndarray:
     last = len(rows) - 1
     pooled = np.empty((len(centres), rows.shape[1]), dtype=np.float32)

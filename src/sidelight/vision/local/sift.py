@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.vision.local.pooling import pool
 
 CELLS = 4
@@ -37,7 +37,7 @@ def dense_sift(
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def root(descriptors: np.ndarray) -> np.ndarray:
     """Apply RootSIFT (Arandjelović and Zisserman 2012) in place, keeping each row's length."""
     for i in range(len(descriptors)):
@@ -62,7 +62,7 @@ def fold(descriptors: np.ndarray) -> np.ndarray:
     return _fold(descriptors, _symmetries())
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _fold(descriptors: np.ndarray, symmetries: np.ndarray) -> np.ndarray:
     folded = np.empty_like(descriptors)
     for i in range(len(descriptors)):
@@ -110,7 +110,7 @@ def _cell_weights(cell: int) -> np.ndarray:
     return np.outer(means, means).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _orientation_planes(image: np.ndarray) -> np.ndarray:
     """(h, 8, w): each gradient's length, shared between its two nearest orientations."""
     height, width = image.shape
@@ -137,7 +137,7 @@ def _orientation_planes(image: np.ndarray) -> np.ndarray:
     return planes
 
 
-@njit(cache=True, inline="always", fastmath=True, error_model="numpy")
+@compiled(inline="always", fastmath=True, error_model="numpy")
 def _eighth_turns(dy: np.float32, dx: np.float32) -> np.float32:
     """The angle of (dx, dy) from 0 to 8, to 0.001, by a polynomial that vectorises."""
     ratio = (abs(dy) - abs(dx)) / (abs(dy) + abs(dx) + _TINY)
@@ -149,7 +149,7 @@ def _eighth_turns(dy: np.float32, dx: np.float32) -> np.float32:
     return np.float32(8) - angle if dy < 0 else angle
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _assemble(
     pooled: np.ndarray,
     row_of: np.ndarray,

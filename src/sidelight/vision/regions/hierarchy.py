@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from sidelight.jit import compiled
 
 FLOOR = 30
 
@@ -61,7 +62,7 @@ def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: 
     return Tree(parents[:nodes], weights[:nodes], means[:nodes], costs[:nodes])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndarray) -> int:
     """List touching labels as low · count + high, leaving out most repeats."""
     height, width = labels.shape
@@ -79,7 +80,7 @@ def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndar
     return found
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _merge(
     means: np.ndarray,
     split: int,

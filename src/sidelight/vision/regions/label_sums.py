@@ -1,7 +1,8 @@
 """Sums over the pixels that share a label."""
 
 import numpy as np
-from numba import njit
+
+from sidelight.jit import compiled
 
 
 def sum_by_label(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
@@ -39,7 +40,7 @@ def bounds_by_label(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
     return boxes, sizes
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_rows(labels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     start = 0
     for end in range(1, len(labels) + 1):
@@ -52,7 +53,7 @@ def _add_rows(labels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
             start = end
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_counts(
     labels: np.ndarray, bins: np.ndarray, weights: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -60,7 +61,7 @@ def _add_counts(
         counts[np.uint32(labels[i]), bins[i]] += weights[i]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _grow_boxes(labels: np.ndarray, boxes: np.ndarray, sizes: np.ndarray) -> None:
     height, width = labels.shape
     for y in range(height):

@@ -8,8 +8,8 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numba import njit
 
+from sidelight.jit import compiled
 from sidelight.vision.regions.hierarchy import Tree, neighbours, ward_tree
 from sidelight.vision.regions.label_sums import bounds_by_label, sum_by_label
 from sidelight.vision.regions.masks import Regions
@@ -140,7 +140,7 @@ def _choose(tree: Tree, leaves: int, count: int) -> np.ndarray:
     return chosen[:taken]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _take(
     order: np.ndarray,
     parents: np.ndarray,

@@ -1,7 +1,8 @@
 """SLIC superpixels (Achanta et al., 2012): the pieces that regions are built from."""
 
 import numpy as np
-from numba import njit
+
+from sidelight.jit import compiled
 
 ITERATIONS = 3
 COMPACTNESS = 35.0
@@ -42,7 +43,7 @@ def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.nd
     return labels, count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _accumulate(colour: np.ndarray, clusters: np.ndarray, sums: np.ndarray) -> None:
     """Add each pixel's colour, row, column and a count of one to its cluster."""
     for y in range(clusters.shape[0]):
@@ -56,7 +57,7 @@ def _accumulate(colour: np.ndarray, clusters: np.ndarray, sums: np.ndarray) -> N
             sums[k, 5] += np.float32(1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _assign(
     colour: np.ndarray,
     centres: np.ndarray,
@@ -86,7 +87,7 @@ def _assign(
                 distances[y, x] = min(distance, best)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _connect(
     clusters: np.ndarray,
     centres: np.ndarray,
