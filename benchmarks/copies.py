@@ -69,7 +69,9 @@ def scale(data, count):
     rng = np.random.default_rng(0)
     photos = load(data / SETS[0], rng)
     pieces = thumbnails(load(data / SETS[1], rng))
-    windows = np.lib.stride_tricks.sliding_window_view(pieces, (24, 24, pieces.shape[3]), axis=(1, 2, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        pieces, (24, 24, pieces.shape[3]), axis=(1, 2, 3)
+    )
     stack = np.empty((count, *pieces.shape[1:]), np.uint8)
     for top, left in ((0, 0), (0, 24), (24, 0), (24, 24)):
         which, y, x = rng.integers(0, (PHOTOS, 25, 25), (count, 3)).T

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from benchmarks import jitter
+from benchmarks import jitter, sequences
 from sidelight.learn.copies import alignment, shortlist
 from sidelight.learn.copies.finder import find_copies
 from sidelight.store.stack import DiskStack
@@ -50,7 +50,7 @@ def test_only_the_same_picture_is_a_copy(rng):
     original = photo(rng)
     versions = [change(original, rng) for change in (jitter.resize, jitter.mirror, jitter.relight)]
     found = find_copies(prints([original, *versions, with_disc(original, rng, 9), photo(rng)]))
-    assert found.units.tolist() == [0, 0, 0, 0, 0, 1]
+    assert found.bursts.tolist() == found.units.tolist() == [0, 0, 0, 0, 0, 1]
     assert found.copies.tolist() == [0, 0, 0, 0, 1, 2]
 
 
@@ -75,9 +75,40 @@ def test_simple_shapes_are_not_copies_of_one_another(rng):
     assert find_copies(prints([*discs, discs[0]])).units.tolist() == [*range(30), 0]
 
 
-def test_flat_images_are_copies_only_when_identical():
+def test_flat_images_are_copies_only_when_of_one_colour():
     flats = [Image.new("RGB", (9, 5), (level,) * 3) for level in (0, 100, 103, 255, 100)]
     assert find_copies(prints(flats)).units.tolist() == [0, 1, 2, 3, 1]
+
+
+def test_blank_frames_are_copies_whatever_their_noise(rng):
+    dark = Image.new("RGB", (256, 256), (10, 10, 10))
+    assert not find_copies(prints(sequences.expose(dark, 1, rng) for _ in range(20))).copies.any()
+
+
+def test_a_placeholder_is_one_picture_however_it_is_encoded(rng):
+    missing = Image.new("RGB", (256, 256), "lightgrey")
+    ImageDraw.Draw(missing).text((60, 120), "image not found", fill="red")
+    versions = [jitter.reencode(jitter.resize(missing, rng), rng) for _ in range(30)]
+    assert find_copies(prints([*versions, photo(rng)])).copies.tolist() == [0] * 30 + [1]
+
+
+def test_frames_that_differ_only_by_noise_are_a_burst_but_not_copies(rng):
+    view = photo(rng)
+    found = find_copies(prints(sequences.expose(view, 1, rng) for _ in range(12)))
+    assert found.copies.tolist() == list(range(12))
+    assert not found.bursts.any()
+
+
+def test_plain_thumbnails_serve_as_fingerprints(rng):
+    photos = [photo(rng) for _ in range(6)]
+    found = find_copies(prints(photos + [jitter.reencode(one, rng) for one in photos])[..., :3])
+    assert found.copies.tolist() == found.units.tolist() == 2 * list(range(6))
+
+
+def test_a_fingerprint_holds_the_luma_at_twice_its_side(rng):
+    luma = rng.integers(0, 256, (96, 96), np.uint8)
+    restored = alignment.finest_grey(prints([np.dstack([luma] * 3)]))
+    np.testing.assert_allclose(restored[0], luma, atol=2.01)
 
 
 def test_a_shared_border_and_logo_link_nothing(rng):

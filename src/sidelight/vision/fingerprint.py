@@ -13,9 +13,9 @@ def fingerprint(pixels: np.ndarray) -> np.ndarray:
     It is a thumbnail and not a hash, because two thumbnails can be laid over one another and
     compared after a shift, a crop or a turn, each of which scrambles a hash.
 
-    The first three channels are RGB. The other three are the Haar wavelet details of the luma within
-    each pixel (across, down and diagonal) plus 128. They double the resolution, which it takes to
-    tell two forms apart by their entries.
+    The first three channels are RGB. The other three are the Haar wavelet details of the luma
+    within each pixel (across, down and diagonal) plus 128. They double the resolution, which it
+    takes to tell two forms apart by their entries.
     """
     pixels = np.ascontiguousarray(pixels)
     colour = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)

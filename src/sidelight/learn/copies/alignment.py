@@ -12,11 +12,27 @@ from scipy.fft import irfft2, rfft2
 
 _MAX_SHIFT = 0.25  # of the frame's side
 _STEPS = 32.0  # int8 steps in one unit of normalised detail
+_VISIBLE = 1.5  # grey levels; rounding and mild compression stay below it
+_OUTLIER = 25  # times the usual square error, so five standard deviations
 
 
 def grey(thumbnails: np.ndarray) -> np.ndarray:
-    """(n, s, s, 3 or more) that start with RGB to (n, s, s) float32 luma."""
-    return thumbnails[..., :3].astype(np.float32) @ np.array([0.299, 0.587, 0.114], np.float32)
+    """(n, s, s, 3) RGB or (n, s, s, 6) fingerprints to (n, s, s) float32 luma."""
+    weights = np.array([0.299, 0.587, 0.114, 0, 0, 0], np.float32)[: thumbnails.shape[3]]
+    return (thumbnails.reshape(-1, len(weights)).astype(np.float32) @ weights).reshape(
+        thumbnails.shape[:3]
+    )
+
+
+def finest_grey(fingerprints: np.ndarray) -> np.ndarray:
+    """The luma of (n, s, s, 6) fingerprints at twice their side, or of RGB as it is."""
+    planes = grey(fingerprints)
+    if fingerprints.shape[3] == 3:
+        return planes
+    n, side = planes.shape[:2]
+    signs = np.array([[1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], np.float32)
+    quarters = planes[..., None] + (fingerprints[..., 3:].astype(np.float32) - 128) @ signs
+    return quarters.reshape(n, side, side, 2, 2).swapaxes(2, 3).reshape(n, 2 * side, 2 * side)
 
 
 @cache
@@ -84,7 +100,16 @@ def refine(maps: np.ndarray, pairs: np.ndarray, warps: np.ndarray, steps: int) -
 
 def correlation(maps: np.ndarray, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
     """Correlation of each pair's detail where they overlap; (p,)."""
-    first, second, _ = _overlay(maps, pairs, warps)
+    return _cosine(*_overlay(maps, pairs, warps)[:2])
+
+
+def correlation_in_place(maps: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """`correlation` with no warp, and faster."""
+    first, second = (maps[index].astype(np.float32) for index in pairs.T)
+    return _cosine(first, second)
+
+
+def _cosine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     energies = [np.einsum("pij,pij->p", plane, plane) for plane in (first, second)]
     return np.einsum("pij,pij->p", first, second) / (np.sqrt(energies[0] * energies[1]) + 1)
 
@@ -112,6 +137,49 @@ def support(planes: np.ndarray, pairs: np.ndarray, warps: np.ndarray) -> np.ndar
     dot = ax * bx + ay * by
     agree = core & (dot > 4) & (dot * dot > 0.8 * (ax * ax + ay * ay) * (bx * bx + by * by))
     return agree.sum(axis=(1, 2)) / np.maximum(core.sum(axis=(1, 2)), side * side / 2)
+
+
+def shared_in_place(maps: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two (p,) shares of the frame, with no warp: where the detail agrees, and where it differs.
+
+    What is blank in both pictures counts for neither.
+    """
+    first, second = (maps[index] / np.float32(_STEPS) for index in pairs.T)
+    side = maps.shape[1] // 2
+    energy = smooth(first * first + second * second, side, 1.0)
+    agrees = smooth((first - second) ** 2, side, 1.0) < 0.1 * energy  # a correlation of 0.9
+    textured = energy > 0.2
+    return (textured & agrees).mean(axis=(1, 2)), (textured & ~agrees).mean(axis=(1, 2))
+
+
+def residuals(
+    planes: np.ndarray, pairs: np.ndarray, warps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What is left between aligned (n, s, s) luma planes once their tones are matched.
+
+    Encoding and resampling leave errors all over a picture, in proportion to its local contrast.
+    A change of content leaves them in one place. Returns two (p,) arrays: whether some place
+    differs far more than the rest explain, and the mean square residual of the quieter half.
+    """
+    side = planes.shape[1]
+    bands = np.rint(np.clip(planes - smooth(planes, side, 2.0), -127, 127)).astype(np.int8)
+    whole = np.rint(warps)  # a fitted warp is never exact, and interpolation would add its error
+    exact = np.abs(warps - whole).max(axis=(1, 2), keepdims=True) < 0.3 / side
+    first, second, _ = _overlay(bands, pairs, np.where(exact, whole, warps))
+    powers = [np.einsum("pij,pij->p", plane, plane) + 1 for plane in (first, second)]
+    gain = np.sqrt(powers[0] / powers[1])[:, None, None]
+    first, second = first / np.sqrt(gain), second * np.sqrt(gain)
+    error = smooth((first - second) ** 2, side // 2, 0.75).reshape(len(pairs), -1)
+    contrast = smooth(first * first + second * second, side // 2, 1.0).reshape(len(pairs), -1)
+
+    grain = np.sort(error, axis=1)[:, : error.shape[1] // 2].mean(axis=1)
+    edges = contrast >= 0.1 * np.quantile(contrast, 0.995, axis=1, keepdims=True)
+    relative = np.sort(np.where(edges, error / (contrast + 1), np.inf), axis=1)
+    typical = relative[np.arange(len(pairs)), edges.sum(axis=1) // 2]
+    tones = np.diff(planes.mean(axis=(1, 2))[pairs], axis=1)  # brightening clips the highlights
+    usual = grain[:, None] + typical[:, None] * contrast
+    allowed = _VISIBLE**2 + (tones / 2) ** 2 + _OUTLIER * usual
+    return (error > allowed).any(axis=1), grain
 
 
 def _overlay(

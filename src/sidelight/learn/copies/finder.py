@@ -1,124 +1,167 @@
-"""Find the images that are not independent observations: copies, near-copies and bursts.
+"""Find the images that are not independent observations: copies, bursts and scenes.
 
 Each thumbnail is laid over the few that most resemble it, and a pair is linked when their fine
-detail agrees. Groups are never looked at, so the tests of chance stay valid.
+detail agrees. Linked pictures are a *scene*: a burst, the frames of a fixed camera, or the forms of
+one template. No group is looked at until `Copies.count` decides what each scene is to a comparison.
 
-Linking is transitive, which suits a burst and would melt a set of look-alikes (X-rays, digits, the
-frames of a fixed camera) into one unit. What tells the two apart is number: a burst is a few
-pictures that resemble nothing else. So the weaker the evidence, the smaller the set that it may
-join; see `_split_crowds` and `_add_weak_links`.
+Linking is transitive, which would melt a set of look-alikes (X-rays, digits) into one scene. So
+weak evidence may join only a few pictures that resemble nothing else; see `_add_weak_links`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
+from hashlib import sha256
 
 import numpy as np
 
-from sidelight.learn.codes import components
-from sidelight.learn.copies import alignment
-from sidelight.learn.copies.shortlist import near_pairs, sketches
+from sidelight.learn.codes import components, join, partition
+from sidelight.learn.copies.evidence import Comparer, Evidence
+from sidelight.learn.copies.sequences import find_sequences
+from sidelight.learn.copies.shortlist import imprints, near_pairs, sketches
 
 _NEIGHBOURS = 6
 _BATCH = 512
 # The correlation of a weak link, and that of the look-alikes from which it must stand apart.
 _WEAK_LEVELS = ((0.96, 0.9), (0.9, 0.8), (0.8, 0.68), (0.0, 0.5))
-_FEW = 8  # units that weak links may join
+_FEW = 8  # pictures that are a burst on no other evidence than that they resemble one another
+_STRAYS = 2  # leaked or misfiled frames, which do not make a scene common to the groups
+_QUIET = 0.05  # a grain that even rounding would exceed if anything differed
+_BLANK = 6  # grey levels that noise may span in the thumbnail of a flat image
 
 
 @dataclass(frozen=True)
 class Copies:
-    """Two (n,) codes for each image, numbered from 0 in order of first appearance.
+    """(n,) codes for each image, numbered from 0 in order of first appearance.
 
     Attributes
     ----------
-    units : shared by copies, near-copies and the shots of a burst.
     copies : shared only by versions of one picture: re-encoded, resized, cropped, mirrored or
-        brightened, with nothing in it changed. Copies are always in one unit.
+        brightened, with nothing in it changed.
+    bursts : shared by copies, near-copies and the shots of a burst.
+    scenes : shared by bursts that show one view, as those of a fixed camera or a template do.
+    sequences : shared by consecutive frames.
     """
 
-    units: np.ndarray
     copies: np.ndarray
+    bursts: np.ndarray
+    scenes: np.ndarray
+    sequences: np.ndarray
+
+    @property
+    def units(self) -> np.ndarray:
+        """The units when no groups are known: scenes, but for one that every halving would cut."""
+        most = 2 * np.bincount(self.scenes)[self.scenes] > len(self.scenes)
+        scenes = np.where(most, len(most) + self.bursts, self.scenes)
+        return _renumber(join(scenes, self.sequences))
+
+    def count(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (n,) units and backgrounds for comparing (n,) `groups`, which are -1 where unknown.
+
+        A scene that lies within one group is a unit, since all that is peculiar to it goes with
+        that group. One that spans groups is a background: its bursts are the units, and are
+        compared with one another. Every other image has background 0, but for the strays of a
+        scene that is a unit. They are set aside, or it could be compared only with them.
+        """
+        if groups.max(initial=0) == 0:
+            return self.units, np.zeros_like(groups)
+        parts, backgrounds = self.scenes.copy(), np.zeros_like(groups)
+        moments = join(self.bursts, self.sequences)
+        rows = np.flatnonzero((np.bincount(self.scenes)[self.scenes] > _FEW) & (groups >= 0))
+        for number, some in enumerate(partition(self.scenes[rows])):
+            scene = rows[some]
+            away = scene[groups[scene] != np.bincount(groups[scene]).argmax()]
+            if len(np.unique(moments[away])) > _STRAYS:
+                parts[scene], backgrounds[scene] = len(parts) + self.bursts[scene], 1 + number
+            elif len(away) <= _STRAYS:
+                backgrounds[away] = 1 + number
+        return _renumber(join(parts, moments)), backgrounds
 
 
 def find_copies(
-    fingerprints: np.ndarray, embeddings: np.ndarray | None = None, seed: int = 0
+    fingerprints: np.ndarray,
+    embeddings: np.ndarray | None = None,
+    seed: int = 0,
+    paths: Sequence[str | None] | None = None,
 ) -> Copies:
-    """Sort images into units and into sets of copies, whatever order they come in.
+    """Sort images into copies, bursts, scenes and sequences, whatever order they come in.
 
     Parameters
     ----------
-    fingerprints : (n, 48, 48, 3) uint8 thumbnails. They are read in batches, so may be on disk.
+    fingerprints : (n, 48, 48, 6) uint8 fingerprints, or their first three channels, which show
+        fewer small changes. They are read in batches, so may be on disk.
     embeddings : (n, d) whole-image deep vectors. They help to link the shots of a burst in which
         much has moved.
+    paths : the files' paths, None for an image that is no file. Sequences are found only by them.
     """
-    digests = np.array([blake2b(f.tobytes(), digest_size=16).digest() for f in fingerprints])
-    _, rows, picture = np.unique(digests, return_index=True, return_inverse=True)
-    m = len(rows)
+    _, rows, picture = np.unique(_digests(fingerprints), return_index=True, return_inverse=True)
+    m, alone = len(rows), np.arange(len(picture))
     if m < 2:
-        return Copies(picture, picture)
+        return Copies(picture, picture, picture, alone)
 
     rng = np.random.default_rng(seed)
-    pairs = near_pairs(sketches(fingerprints, rows, rng), _NEIGHBOURS, rng)
-    correlation, support, unchanged, in_place = _compare(fingerprints, rows, pairs)
-
-    needed = np.interp(support, [0.5, 0.7, 0.85], [0.95, 0.92, 0.8], left=np.inf)
-    strong = (correlation >= needed) | (unchanged & in_place)
-    units = _split_crowds(m, pairs[strong], 1 - correlation[strong])
-
-    weak = correlation >= np.interp(support, [0.2, 0.45, 0.7], [0.9, 0.8, 0.55], left=np.inf)
+    compare = Comparer(fingerprints, rows)
+    found = _search(compare, fingerprints, rows, rng)
+    scenes = components(m, found.pairs[found.strong])
     for link, alike in _WEAK_LEVELS:
-        links = pairs[weak & (correlation >= link)]
-        units = _add_weak_links(units, links, pairs[correlation >= alike])
+        links = found.pairs[found.weak & (found.correlation >= link)]
+        scenes = _add_weak_links(scenes, links, found.pairs[found.correlation >= alike])
     if embeddings is not None:
-        likeness = _cosines(embeddings, rows[pairs])
-        links = pairs[(likeness >= 0.9) & (correlation >= 0.3)]
-        units = _add_weak_links(units, links, pairs[likeness >= 0.87])
+        likeness = _cosines(embeddings, rows[found.pairs])
+        links = found.pairs[(likeness >= 0.9) & (found.correlation >= 0.3)]
+        scenes = _add_weak_links(scenes, links, found.pairs[likeness >= 0.87])
 
-    together = units[pairs[:, 0]] == units[pairs[:, 1]]
-    copies = components(m, pairs[unchanged & together])
-    return Copies(_renumber(units[picture]), _renumber(copies[picture]))
+    sequences = alone if paths is None else find_sequences(fingerprints, paths)
+    drifting = _drifting(compare, scenes, rng)
+    # Each frame of a pan is a crop of the last, and yet a picture of its own, unless it is frozen.
+    filmed = drifting.copy()
+    filmed[picture[np.bincount(sequences)[sequences] > 1]] = True
+    moved = filmed[found.pairs].all(axis=1) & ~(found.fixed & (found.grain < _QUIET))
+    # Resampling hides small changes, and those are all that the forms of a template have.
+    one, other = scenes[found.pairs].T
+    same = found.unchanged & (one == other) & (found.fixed | (np.bincount(scenes)[one] <= _FEW))
+    copies = components(m, found.pairs[same & ~moved & ~_exposures(found, scenes)])
+    bursts = join(_bursts(found, scenes, drifting), components(m, found.pairs[same]))
+    return Copies(*map(_renumber, (copies[picture], bursts[picture], scenes[picture], sequences)))
 
 
-def _compare(
-    fingerprints: np.ndarray, rows: np.ndarray, pairs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Align pairs of `fingerprints[rows]` from coarse to fine, dropping the hopeless on the way.
+def _digests(fingerprints: np.ndarray) -> np.ndarray:
+    """Equal for equal fingerprints, and for blank ones of about one colour, whatever the noise."""
+    digests = []
+    for start in range(0, len(fingerprints), _BATCH):
+        batch = fingerprints[np.arange(start, min(start + _BATCH, len(fingerprints)))]
+        contents = list(batch)
+        for index in np.flatnonzero(np.ptp(batch[:, ::6, ::6, 1], axis=(1, 2)) <= _BLANK):
+            if np.ptp(batch[index], axis=(0, 1)).max() <= _BLANK:
+                contents[index] = np.rint(batch[index, ..., :3].mean(axis=(0, 1)) / 5)
+        digests += [sha256(content.tobytes()).digest() for content in contents]
+    return np.array(digests)
 
-    Returns four (p,) arrays: the correlation and its support (0 for a dropped pair); whether no
-    part of the picture differs once aligned; and whether even the raw pixels are nearly equal.
-    """
-    coarse, middle = np.empty((len(rows), 16, 16), np.int8), np.empty((len(rows), 24, 24), np.int8)
-    for start in range(0, len(rows), _BATCH):
-        batch = slice(start, start + _BATCH)
-        planes = alignment.grey(fingerprints[rows[batch]])
-        coarse[batch], middle[batch] = alignment.detail(planes, 16), alignment.detail(planes, 24)
 
-    correlation, support = np.zeros((2, len(pairs)))
-    unchanged, in_place = np.zeros((2, len(pairs)), bool)
-    for start in range(0, len(pairs), _BATCH):
-        live = np.arange(start, min(start + _BATCH, len(pairs)))
-        warps = alignment.best_shifts(coarse, pairs[live])
-        for maps in (coarse, middle):
-            warps = alignment.refine(maps, pairs[live], warps, steps=3)
-            hopeful = alignment.correlation(maps, pairs[live], warps) >= 0.6
-            live, warps = live[hopeful], warps[hopeful]
-        if not len(live):
-            continue
+def _search(
+    compare: Comparer, fingerprints: np.ndarray, rows: np.ndarray, rng: np.random.Generator
+) -> Evidence:
+    """Compare each picture with its nearest, and look further where that reveals larger sets."""
+    m, vectors = len(rows), sketches(fingerprints, rows, rng)
+    found = compare(near_pairs(vectors, _NEIGHBOURS, rng))
 
-        needed, local = np.unique(pairs[live], return_inverse=True)
-        thumbnails = fingerprints[rows[needed]][..., :3]
-        planes = alignment.grey(thumbnails)
-        maps = alignment.detail(planes, planes.shape[1])
-        warps = alignment.refine(maps, local, warps, steps=2)
-        correlation[live] = alignment.correlation(maps, local, warps)
-        support[live] = alignment.support(planes, local, warps)
+    def extended(pairs: np.ndarray) -> Evidence:
+        return found + compare(pairs[~np.isin(pairs @ [m, 1], found.pairs @ [m, 1])])
 
-        close = correlation[live] >= 0.9
-        live, local, warps = live[close], local[close], warps[close]
-        unchanged[live] = alignment.worst_difference(maps, local, warps) < 0.5
-        gaps = np.abs(thumbnails[local[:, 0]].astype(np.int16) - thumbnails[local[:, 1]])
-        in_place[live] = (gaps > 24).mean(axis=(1, 2, 3)) < 0.003
-    return correlation, support, unchanged, in_place
+    # Among a fixed camera's frames, sketches go by the light or by what passes, not by the view.
+    if np.bincount(components(m, found.pairs[found.fixed])).max() > _NEIGHBOURS // 2 + 1:
+        prints = imprints(fingerprints, rows, rng)
+        pairs = near_pairs(prints, _NEIGHBOURS // 2, rng)
+        found = extended(pairs[_cosines(prints, pairs) >= 0.5])
+
+    # The shots of a long burst are one another's nearest, and would never meet the next burst.
+    before = m
+    while True:
+        sets = components(m, found.pairs[found.strong])
+        heads = np.unique(sets, return_index=True)[1][np.bincount(sets) > _NEIGHBOURS // 2]
+        if len(heads) < 2 or sets.max() + 1 == before:
+            return found
+        before = sets.max() + 1
+        found = extended(np.sort(heads[near_pairs(vectors[heads], _NEIGHBOURS, rng)], axis=1))
 
 
 def _cosines(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -130,37 +173,71 @@ def _cosines(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.concatenate(cosines)
 
 
-def _split_crowds(m: int, links: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
-    """Join linked pictures into units, but not a crowd that merely shares a background.
-
-    A crowd is more than 40 pictures and a tenth of the collection, or most of a small collection.
-    Inside one, a set is still a unit if it stands apart: it holds together at some mismatch, and
-    nothing else joins it at twice that.
-    """
-    largest = min(max(40, m // 10), max(12, m // 2))
-    whole = components(m, links)
-    crowded = np.bincount(whole)[whole] > largest
-    if not crowded.any():
-        return whole
-
-    units = np.where(crowded, m + np.arange(m), whole)
-    inside = crowded[links[:, 0]]
-    links, mismatch = links[inside], mismatch[inside]
-    ladder = [components(m, links[mismatch <= 0.002 * 2 ** (step / 2)]) for step in range(15)]
-    sizes = [np.bincount(codes)[codes] for codes in ladder]
-    for step, codes in enumerate(ladder[:-2]):
-        apart = crowded & (sizes[step] == sizes[step + 2]) & (sizes[step] <= largest)
-        units[apart] = (2 + step) * m + codes[apart]
-    return _renumber(units)
-
-
-def _add_weak_links(units: np.ndarray, links: np.ndarray, alike: np.ndarray) -> np.ndarray:
-    """Follow weak links too, except where chains of look-alikes reach more than a few units."""
-    count = units.max() + 1
-    families = components(count, units[alike])
+def _add_weak_links(scenes: np.ndarray, links: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """Follow weak links too, except where chains of look-alikes reach more than a few scenes."""
+    count = scenes.max() + 1
+    families = components(count, scenes[alike])
     few = np.bincount(families)[families] <= _FEW
-    links = units[links]
-    return components(count, links[few[links].all(axis=1)])[units]
+    links = scenes[links]
+    return components(count, links[few[links].all(axis=1)])[scenes]
+
+
+def _exposures(found: Evidence, scenes: np.ndarray) -> np.ndarray:
+    """(p,) whether a pair differs by the noise of a sensor, and so is two pictures.
+
+    For one pair, noise looks like re-encoding. But a sensor puts the same distance between any two
+    of its frames, while encodings lose more or less, and leave what is flat as it is.
+    """
+    noisy = np.zeros(len(found.pairs), bool)
+    rows = np.flatnonzero(found.fixed & (found.grain > 0))
+    for some in partition(scenes[found.pairs[rows, 0]]):
+        grain = found.grain[rows[some]]
+        if len(grain) >= _NEIGHBOURS:
+            low, high = np.quantile(grain, [0.25, 0.75])
+            noisy[rows[some]] = (high < 1.5 * low) & (low > _QUIET) & (grain > low / 4)
+    return noisy
+
+
+def _drifting(compare: Comparer, scenes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(m,) whether a picture's scene is a chain, such as a pan, whose ends have nothing in common.
+
+    Then there is no view against which its pictures could be compared.
+    """
+    large = np.flatnonzero(np.bincount(scenes)[scenes] > _FEW)
+    samples = [
+        rng.choice(large[some], _FEW + 1, replace=False) for some in partition(scenes[large])
+    ]
+    if not samples:
+        return np.zeros(len(scenes), bool)
+    rings = np.stack([samples, np.roll(samples, 1, axis=1)], axis=2)
+    found = compare(rings.reshape(-1, 2))
+    related = (found.correlation > 0).reshape(len(rings), -1).mean(axis=1)
+    return np.isin(scenes, scenes[rings[related < 0.5, 0, 0]])
+
+
+def _bursts(found: Evidence, scenes: np.ndarray, drifting: np.ndarray) -> np.ndarray:
+    """A scene of a few pictures is one burst. In a larger one, a burst is a set that stands apart.
+
+    Such a set holds together at some mismatch, and nothing else joins it at twice that. It is a
+    small part of the scene: half of the forms stand apart if they carry a stamp, and are no burst.
+    """
+    m, sizes = len(scenes), np.bincount(scenes)[scenes]
+    whole = (sizes <= _FEW) | drifting
+    bursts = np.where(whole, scenes, m + np.arange(m))
+    if whole.all():
+        return bursts
+    inside = (scenes[found.pairs[:, 0]] == scenes[found.pairs[:, 1]]) & ~whole[found.pairs[:, 0]]
+    links, mismatch = found.pairs[inside], 1 - found.correlation[inside]
+    ladder = [components(m, links[mismatch <= 0.002 * 2 ** (step / 2)]) for step in range(15)]
+    counts = [np.bincount(codes)[codes] for codes in ladder]
+    for step, codes in enumerate(ladder[:-2]):
+        apart = (
+            ~whole
+            & (counts[step] == counts[step + 2])
+            & (counts[step] <= np.minimum(_FEW, sizes / 4))
+        )
+        bursts[apart] = (2 + step) * m + codes[apart]
+    return bursts
 
 
 def _renumber(codes: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from sidelight.learn.copies.alignment import grey, resample, smooth
+from sidelight.learn.copies.alignment import detail, grey, resample, smooth
 
 _DIMENSIONS = 48
+_IMPRINT = 128
 _LESSONS = 512  # jittered thumbnails from which the metric is learnt
 _LEAF = 1024
 _TREES = 8
@@ -25,8 +26,22 @@ def sketches(thumbnails: np.ndarray, rows: np.ndarray, rng: np.random.Generator)
     directions = eigh(np.cov(one + other, rowvar=False), within)[1][:, -_DIMENSIONS:]
     centre = one.mean(axis=0)
     batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-    vectors = [(_summaries(thumbnails[batch][..., :3]) - centre) @ directions for batch in batches]
+    vectors = [(_summaries(thumbnails[batch]) - centre) @ directions for batch in batches]
     return np.concatenate(vectors, dtype=np.float32)
+
+
+def imprints(thumbnails: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Summarise `thumbnails[rows]` as (m, 128) unit vectors of their detail, just where it lies.
+
+    A random projection keeps the correlations. Unlike a sketch, it is blind to colour and light,
+    and tells the forms of one template apart.
+    """
+    side = thumbnails.shape[1]
+    directions = rng.standard_normal((side * side, _IMPRINT), np.float32)
+    batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
+    maps = (detail(grey(thumbnails[batch]), side).reshape(len(batch), -1) for batch in batches)
+    vectors = np.concatenate([some.astype(np.float32) @ directions for some in maps])
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1)
 
 
 def _jitter(thumbnails: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -49,7 +64,7 @@ def _jitter(thumbnails: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _summaries(thumbnails: np.ndarray) -> np.ndarray:
     """Tone, colour and oriented contrast at two scales, pooled over a soft 4 x 3 grid."""
-    colour = smooth(np.ascontiguousarray(np.moveaxis(thumbnails, 3, 1), np.float32), 16, 0.5)
+    colour = smooth(np.ascontiguousarray(np.moveaxis(thumbnails, 3, 1)[:, :3], np.float32), 16, 0.5)
     luma = grey(thumbnails)
     luma -= luma.mean(axis=(1, 2), keepdims=True)
     luma /= luma.std(axis=(1, 2), keepdims=True) + 2
