@@ -101,8 +101,9 @@ def test_links_are_followed_and_loops_end(tree):
     for link, target in links.items():
         (root / "data" / link).symlink_to(root / target)
     collection = read_collection(root / "data")
-    assert labels(collection) == ["a", "b"]
-    assert {Path(entry["path"]).name for entry in collection.skipped} == {"up", "above", "self.jpg"}
+    assert labels(collection) == [None, "a", "b"]
+    assert "broken link" in collection.items[0].fault
+    assert {Path(entry["path"]).name for entry in collection.skipped} == {"up", "above"}
 
 
 def test_raw_files_are_faults_of_their_group(tree):
@@ -159,7 +160,7 @@ def test_a_storage_fault_ends_the_run_rather_than_skipping_the_file(monkeypatch)
     def refuse(*args, **options):
         raise PermissionError("token expired")
 
-    monkeypatch.setattr(type(system), "_open", refuse)
+    monkeypatch.setattr(type(system), "cat_file", refuse)
     with pytest.raises(InputError, match="token expired") as caught:
         read_picture(item, 32)
     assert not isinstance(caught.value, UnreadableError)

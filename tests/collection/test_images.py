@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, ImageCms, ImageFile
 
 from sidelight.collection import Item, content_key, read_picture
-from sidelight.collection.decode.colour import from_broadcast
+from sidelight.collection.decode.colour import space_of, to_srgb
 from sidelight.errors import UnreadableError
 
 STORED = {  # how an upright picture is stored under each EXIF orientation
@@ -113,7 +113,9 @@ def test_deep_images_are_rescaled(tmp_path, paint, suffix, channels, gain, dimmi
     assert np.array_equal(pixels(tmp_path / f"a.{suffix}"), original)
 
 
-@pytest.mark.parametrize(("top", "brightest"), [(4095, 255), (65535, 255), (13000, 50)])
+@pytest.mark.parametrize(
+    ("top", "brightest"), [(4095, 255), (65535, 255), (1023, 255), (16383, 255)]
+)
 def test_depth_of_data_that_uses_every_level(save, top, brightest):
     ramp = np.linspace(0, top, 64 * 96).reshape(64, 96).astype(np.uint16)
     assert pixels(save("a.png", ramp)).max() == brightest
@@ -191,11 +193,11 @@ def test_damaged_profile_and_exif_do_not_cost_the_image(save, paint):
 @pytest.mark.parametrize("transfer", [16, 18])
 def test_hdr_grey_card_comes_out_mid_grey(transfer):
     signal = np.full((1, 1, 3), round(255 * 0.38), np.uint8)  # 26 nits, by ITU-R BT.2408
-    assert np.abs(from_broadcast(signal, 9, transfer, []).astype(int) - 100).max() <= 2
+    assert np.abs(to_srgb(signal, space_of(9, transfer)).astype(int) - 100).max() <= 2
 
 
 def test_display_p3_red_is_srgb_red():
-    red = from_broadcast(np.array([[[234, 51, 35]]], np.uint8), 12, 13, [])
+    red = to_srgb(np.array([[[234, 51, 35]]], np.uint8), space_of(12, 13))
     assert gap(red, np.array([255, 0, 0])) < 3
 
 

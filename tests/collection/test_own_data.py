@@ -9,6 +9,8 @@ from PIL import Image
 
 from sidelight.collection import content_key, read_collection, read_picture
 from sidelight.errors import InputError, UnreadableError
+from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import open_collection
 
 
 class Dataset:
@@ -61,8 +63,8 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_pixels(stack, form):
-    collection = read_collection(FORMS[form](stack))
+def test_every_form_gives_the_same_pixels(stack, form, tmp_path):
+    collection = open_collection(FORMS[form](stack), Runtime(cache=tmp_path))
     assert np.array_equal(decoded(collection), stack)
     assert len({content_key(item) for item in collection.items}) == 3
 
@@ -105,7 +107,7 @@ def test_a_pickled_item_carries_one_image(paint):
 
 
 def test_one_bad_sample_is_skipped(stack):
-    items = read_collection([stack[0], None, np.zeros((20, 20, 9))]).items
+    items = read_collection([stack[0], None, np.zeros((20, 20, 9, 2))]).items
     for item in items[1:]:
         with pytest.raises(UnreadableError, match="shape"):
             content_key(pickle.loads(pickle.dumps(item)))
@@ -120,7 +122,6 @@ def test_unusable_sources_are_refused(stack):
 
     cases = {
         "random augmentation": Augmented(stack),
-        "normalisation": (stack / 255 - 0.45) / 0.22,
         "no usable image": [1, 2, 3],
         "cannot read images from": 7,
         "no source": [],
@@ -159,7 +160,6 @@ def test_own_regions_refer_to_the_upright_image(save, paint, tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
     (item,) = read_collection(tmp_path / "t.csv").items
     assert extents(item) == [(0, 0, 24, 16), (24, 8, 48, 32)]
-    assert not item.is_plain_file
 
 
 def test_masks_in_memory_are_part_of_the_content(stack):

@@ -175,8 +175,8 @@ def test_a_second_run_neither_scans_nor_hashes(film, pan, monkeypatch):
     keys = [content_key(item) for item in first]
     assert len(set(keys)) == 2
     with monkeypatch.context() as patch:
-        patch.setattr(digests, "_known", {})
-        patch.setattr(digests, "file_digest", None)
+        patch.setattr(digests, "_videos", {})
+        patch.setattr(digests, "stream_digest", None)
         patch.setattr(shots, "_scan", None)
         assert read_collection(path, memo=memo).items == first
         assert [content_key(item) for item in first] == keys

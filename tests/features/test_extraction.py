@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sidelight.collection import Item
+from sidelight.collection import Item, digests
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features import cached as features
-from sidelight.features import digests, extraction
+from sidelight.features import extraction
 from sidelight.features.extraction import extract
 from sidelight.store import storage
 from sidelight.store.stack import DiskStack
@@ -70,8 +70,8 @@ def test_only_new_content_is_computed(items, runtime, tmp_path):
 
 
 def test_a_large_file_is_hashed_once_yet_a_disguised_change_is_seen(runtime, tmp_path, monkeypatch):
-    hashed, content_key = [], digests.content_key
-    monkeypatch.setattr(digests, "content_key", lambda i: hashed.append(i) or content_key(i))
+    hashed, hash_it = [], digests.stream_digest
+    monkeypatch.setattr(digests, "stream_digest", lambda i: hashed.append(i) or hash_it(i))
     item = paint(tmp_path / "large.bmp", 5, side=400)
     levels([item], runtime)
     assert not list(runtime.cache.rglob("*.note")), "a file written just now may still change"

@@ -35,6 +35,9 @@ def diff(
     detail: options.Detail = "normal",
     backbone: options.Backbone = None,
     ignore: options.Ignore = None,
+    exclude: options.Exclude = None,
+    pixel_range: options.PixelRange = None,
+    bands: options.Bands = None,
     method: Annotated[
         str, Option(metavar="NAME", help="'scan', or the D2C2 paper's 'd2c2'.")
     ] = "scan",
@@ -60,6 +63,7 @@ def diff(
     ] = 0.0,
     csv: Csv = False,
     coco: Coco = False,
+    force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -71,7 +75,7 @@ def diff(
     from sidelight.results.result import check_destination
     from sidelight.workflows.diff import compare
 
-    check_destination(out, csv=csv, coco=coco)
+    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
     order: Any = common_order
     with progress_bars() as progress:
         result = compare.diff(
@@ -83,6 +87,9 @@ def diff(
             detail=detail,
             backbone=backbone,
             ignore=ignore,
+            exclude=exclude,
+            pixel_range=pixel_range,
+            bands=bands,
             method=method,
             common_order=order,
             name=name,
@@ -95,7 +102,7 @@ def diff(
             cluster=cluster,
             progress=progress,
         )
-    _deliver(result, out, csv, coco, json)
+    _deliver(result, out, csv, coco, force, json)
     if fail_on_difference and result.differs(min_effect):
         raise typer.Exit(1)
 
@@ -108,8 +115,10 @@ def match(
     by: options.By = None,
     unit: options.Unit = None,
     backbone: options.Backbone = None,
+    exclude: options.Exclude = None,
     csv: Csv = False,
     coco: Coco = False,
+    force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -124,7 +133,7 @@ def match(
 
     if out.resolve() == result.resolve():
         raise InputError(f"--out would replace the result {result} itself; choose another folder")
-    check_destination(out, csv=csv, coco=coco)
+    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
     with progress_bars() as progress:
         matched = match_patterns(
             result,
@@ -132,6 +141,7 @@ def match(
             by,
             unit=unit,
             backbone=backbone,
+            exclude=exclude,
             seed=seed,
             jobs=jobs,
             device=device,
@@ -139,11 +149,11 @@ def match(
             cluster=cluster,
             progress=progress,
         )
-    _deliver(matched, out, csv, coco, json)
+    _deliver(matched, out, csv, coco, force, json)
 
 
-def _deliver(result: "Result", out: Path, csv: bool, coco: bool, json: bool) -> None:
-    result.save(out, csv=csv, coco=coco)
+def _deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, json: bool) -> None:
+    result.save(out, csv=csv, coco=coco, force=force)
     if json:
         print_json(result.summary())
     else:

@@ -24,6 +24,9 @@ def index(
     detail: options.Detail = "normal",
     backbone: options.Backbone = None,
     ignore: options.Ignore = None,
+    exclude: options.Exclude = None,
+    pixel_range: options.PixelRange = None,
+    bands: options.Bands = None,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     cache: options.Cache = None,
@@ -40,6 +43,9 @@ def index(
             detail=detail,
             backbone=backbone,
             ignore=ignore,
+            exclude=exclude,
+            pixel_range=pixel_range,
+            bands=bands,
             jobs=jobs,
             device=device,
             cache=cache,
@@ -53,6 +59,8 @@ def index(
         f"{summary['images']:,} images are cached in {summary['cache']};"
         f" {summary['computed']:,} were computed now."
     )
+    for note in summary["notes"]:
+        print_text(note)
     print_skipped(summary["skipped"])
 
 

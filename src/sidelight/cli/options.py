@@ -38,6 +38,25 @@ Ignore = Annotated[
         help="Area to ignore, in fractions of the frame: 0,0.9,1,1 is a bar along the bottom.",
     ),
 ]
+Exclude = Annotated[
+    list[str] | None,
+    Option(metavar="GLOB", help="Leave out files or folders that match. May be repeated."),
+]
+PixelRange = Annotated[
+    str | None,
+    Option(
+        metavar="LOW,HIGH",
+        help="Black and white in images of more than 8 bits. By default it is measured.",
+    ),
+]
+Bands = Annotated[
+    str | None,
+    Option(metavar="R,G,B", help="The bands or channels of a TIFF to compare, counted from 1."),
+]
+Force = Annotated[
+    bool,
+    Option("--force", help="Replace --out even if Sidelight did not write it, or it was edited."),
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(help="Threads to use. The default is one a core.")]
 Device = Annotated[str, Option(help="'cpu', or 'cuda' with the torch extra.")]

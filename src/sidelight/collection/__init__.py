@@ -6,14 +6,18 @@ from sidelight.collection.digests import Memo
 from sidelight.collection.item import Item
 from sidelight.collection.keys.grouping import Grouping
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
+from sidelight.collection.reading import Globs, Numbers, Reading
 from sidelight.collection.sources.opening import read_collection
 
 __all__ = [
     "Collection",
+    "Globs",
     "Grouping",
     "Item",
     "KeySummary",
     "Memo",
+    "Numbers",
+    "Reading",
     "content_key",
     "read_collection",
     "read_picture",

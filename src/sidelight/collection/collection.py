@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from sidelight.collection.keys.derived import DATE_PARTS, DERIVED, Circumstances
 from sidelight.collection.keys.grouping import CROSS, Grouping, cross, group_codes, group_values
 from sidelight.collection.keys.numbers import parse_numbers
 from sidelight.collection.keys.values import Column, key_name, merge_rows, texts
+from sidelight.collection.reading import Reading
 from sidelight.collection.sources.part import ABSENT, Levels, levels_below_shared_folder
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Progress, silent
@@ -54,6 +55,8 @@ class Collection:
     source_names, sources : the sources, and (n,) each item's.
     levels : for each item, the folders between its source and its file.
     shots : (n,) each frame's shot in its video; -1 for a still image.
+    reading : the files excluded, and the range and bands that the items carry.
+    notes : sentences for the reader on what was left out, and how the images are shown.
     """
 
     items: list[Item]
@@ -66,6 +69,8 @@ class Collection:
     rows: Rows | None = None
     progress: Progress = silent
     threads: int = 1
+    reading: Reading = field(default_factory=Reading)
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.items)
@@ -112,6 +117,26 @@ class Collection:
         straddles = len(np.unique(pairs[:, 1])) < len(pairs)
         key = "video" if (counts >= ENOUGH_VIDEOS).all() and not straddles else "shot"
         return units(key), f"{key} or image" if (usable & ~frames).any() else key
+
+    def in_order(self, indices: np.ndarray, digests: Sequence[str] | None = None) -> np.ndarray:
+        """The permutation that puts these items in an order which no table's rows decide.
+
+        Files go by source, folder, name and time. Images in memory, whose names are only their
+        rows, go by their `digests` if those are given.
+        """
+
+        def place(position: int) -> tuple[Any, ...]:
+            index = indices[position]
+            item = self.items[index]
+            if item.image is None:
+                return sources[index], *split(item.path), item.time or 0
+            values = [column[index] or "" for column in self.columns.values()]
+            return (
+                (sources[index], "", digests[position], values) if digests else (sources[index], "")
+            )
+
+        sources = self.sources.tolist()
+        return np.array(sorted(range(len(indices)), key=place), np.intp)
 
     def take(self, indices: Sequence[int] | np.ndarray) -> "Collection":
         """The collection of these items alone."""

@@ -1,30 +1,69 @@
 """Files on this machine and behind fsspec URLs, handled alike."""
 
 import io
+import math
 import os
 import posixpath
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+from sidelight import remote
 from sidelight.errors import InputError, UnreadableError
 
+RAW_SUFFIXES = [
+    "arw",
+    "cr2",
+    "cr3",
+    "crw",
+    "dng",
+    "erf",
+    "mrw",
+    "nef",
+    "nrw",
+    "orf",
+    "pef",
+    "raf",
+    "rw2",
+    "rwl",
+    "sr2",
+    "srw",
+    "x3f",
+    "3fr",
+    "iiq",
+]
 _KINDS = {
     "image": "jpg jpeg jpe jfif mpo png apng webp tif tiff bmp gif avif heic heif hif jp2 ppm pgm"
-    " pbm pnm",
+    " pbm pnm pfm btf",
     "video": "mp4 m4v mov mkv webm avi mpg mpeg mts m2ts ts wmv asf flv 3gp ogv mxf dv vob",
     "table": "csv tsv tab parquet pq jsonl ndjson",
-    "foreign": "arw cr2 cr3 dng nef orf raf rw2 dcm exr jxl psd svg",
+    "foreign": " ".join([*RAW_SUFFIXES, "dcm exr jxl psd svg"]),
 }
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
 _URL = re.compile(r"[a-zA-Z][\w+.-]+(://|::[\w:]+://)")
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
+_run = [secrets.token_hex(8)]
+"""Stands in a stamp for the version of a remote file whose server gives none."""
+
+
+class Stamp(NamedTuple):
+    """Text that changes when a file does, its size, and the time of its last change.
+
+    The time is 0 if the text is a server's own tag, and infinite if it holds for this run only.
+    """
+
+    text: str
+    size: int
+    changed: float
+
 
 def suffix_of(path: str) -> str:
     """The extension, in lower case and without its dot."""
+    path = path.partition("?")[0] if remote.is_http(path) else path
     return posixpath.splitext(path)[1][1:].lower()
 
 
@@ -55,6 +94,7 @@ def absolute(path: str, folder: str | None = None) -> str:
 
 def split(path: str) -> tuple[str, str]:
     """The folder and the name."""
+    path = remote.without_secrets(path)
     return posixpath.split(path) if is_url(path) else os.path.split(path)
 
 
@@ -65,34 +105,32 @@ def parts_of(path: str) -> list[str]:
 def is_folder(path: str) -> bool:
     if not is_url(path):
         return Path(path).is_dir()
-    with _remote(path) as (system, inner):
-        return bool(system.isdir(inner))
+    if remote.is_http(path) and kind_of(path):  # the driver takes any page for a folder
+        return False
+    return bool(remote.call(path, lambda system, inner: system.isdir(inner)))
 
 
 def exists(path: str) -> bool:
     if not is_url(path):
         return os.path.exists(path)  # noqa: PTH110 (Path.exists raises for a name too long)
-    with _remote(path) as (system, inner):
-        try:
-            system.info(inner)  # exists() would take a refusal or a timeout for a no
-        except FileNotFoundError:
-            return False
+    try:
+        remote.call(path, _info)  # exists() would take a refusal or a timeout for a no
+    except FileNotFoundError:
+        return False
     return True
 
 
 @contextmanager
 def open_file(path: str) -> Iterator[IO[bytes]]:
     """Open a file for reading, or raise `UnreadableError`."""
+    file: IO[bytes]
     try:
-        if is_url(path):
-            with _remote(path) as (system, inner):
-                file = system.open(inner, "rb")
-                if kind_of(path) != "video":
-                    # Fetched whole, so that a decoder cannot take a network fault for damage.
-                    with file:
-                        file = io.BytesIO(file.read())
-        else:
+        if not is_url(path):
             file = Path(path).open("rb")  # noqa: SIM115
+        elif kind_of(path) == "video":
+            file = io.BufferedReader(_RemoteFile(path))
+        else:  # fetched whole, so that a decoder cannot take a network fault for damage
+            file = io.BytesIO(remote.call(path, lambda system, inner: system.cat_file(inner)))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
     with file:
@@ -105,26 +143,31 @@ def reason_for(error: OSError) -> str:
     return f"it cannot be opened ({error.strerror or error})"
 
 
-def stamp_of(path: str) -> tuple[str, float]:
-    """Text that changes when the file does, and the time of the last change (0 if unknown)."""
+def start_run() -> None:
+    """Stop trusting what was learnt of remote files that have no version tag."""
+    _run[0] = secrets.token_hex(8)
+
+
+def stamp_of(path: str) -> Stamp:
     try:
         if is_url(path):
-            with _remote(path) as (system, inner):
-                return f"{path} {system.ukey(inner)}", 0.0
+            info = remote.call(path, _info)
+            tag, size = info.get("ETag") or info.get("etag"), info.get("size") or 0
+            text = f"{remote.without_secrets(path)} {size} {tag or _run[0]}"
+            return Stamp(text, size, 0.0 if tag else math.inf)
         status = Path(path).stat()
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
     # A program can put back a file's modification time, but not its change time.
     stamp = f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return stamp, max(status.st_ctime, status.st_mtime)
+    return Stamp(stamp, status.st_size, max(status.st_ctime, status.st_mtime))
 
 
 def names_in(folder: str) -> set[str]:
     """The names of the files directly in a folder; none if there is no such folder."""
     try:
         if is_url(folder):
-            with _remote(folder) as (system, inner):
-                entries = system.ls(inner, detail=True)
+            entries = remote.call(folder, _list)
             return {posixpath.basename(e["name"]) for e in entries if e["type"] != "directory"}
         with os.scandir(folder) as found:
             return {entry.name for entry in found if _is_file(entry)}
@@ -134,15 +177,21 @@ def names_in(folder: str) -> set[str]:
         return set()
 
 
-def walk(root: str, skipped: list[dict[str, str]]) -> Iterator[tuple[str, tuple[str, ...]]]:
+def walk(
+    root: str,
+    skipped: list[dict[str, str]],
+    lost: list[tuple[str, tuple[str, ...], str]] | None = None,
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each visible file under a folder, with the names of the subfolders that lead to it.
 
     Links to folders are followed last, and only to folders not yet listed, so a loop ends and no
-    folder is listed twice. Folders left out are added to `skipped`.
+    folder is listed twice. Such links are added to `skipped`. Folders and images that cannot be
+    opened are added to `lost`, with their subfolders' names and the reason.
     """
     if is_url(root):
         yield from _walk_remote(root)
         return
+    lost = [] if lost is None else lost
     real = Path(root).resolve()
     seen = {_identity(above) for above in real.parents if os.access(above, os.F_OK)}
     folders: list[tuple[str, tuple[str, ...]]] = [(root, ())]
@@ -158,7 +207,7 @@ def walk(root: str, skipped: list[dict[str, str]]) -> Iterator[tuple[str, tuple[
             with os.scandir(folder) as found:
                 entries = sorted((e for e in found if _visible(e.name)), key=lambda e: e.name)
         except OSError as error:
-            skipped.append(skip(folder, reason_for(error)))
+            lost.append((folder, levels, reason_for(error)))
             continue
         for entry in entries:
             if _is_file(entry):
@@ -167,8 +216,8 @@ def walk(root: str, skipped: list[dict[str, str]]) -> Iterator[tuple[str, tuple[
                 folders.append((entry.path, (*levels, entry.name)))
             elif entry.is_symlink() and os.path.isdir(entry.path):  # noqa: PTH112
                 links.append((entry.path, (*levels, entry.name)))
-            elif kind_of(entry.name):
-                skipped.append(skip(entry.path, "it is a broken link, or not a regular file"))
+            elif kind_of(entry.name) not in (None, "table"):
+                lost.append((entry.path, levels, "it is a broken link, or not a regular file"))
 
 
 def skip(path: str, reason: str) -> dict[str, str]:
@@ -176,36 +225,60 @@ def skip(path: str, reason: str) -> dict[str, str]:
 
 
 def printable(name: str) -> str:
-    """A name with any bytes that are not UTF-8 written as escapes, so that it can be saved."""
+    """A name that can be saved: a URL loses its secrets, and bytes not in UTF-8 are escaped."""
+    name = remote.without_secrets(name)
     if name.isascii():
         return name
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _walk_remote(root: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    with _remote(root) as (system, inner):
-        paths = system.find(inner)
+    def find(system: Any, inner: str) -> tuple[str, list[str]]:
+        system.invalidate_cache()
+        # Unless told to raise, a driver passes over a subfolder that it is refused.
+        options = {"on_error": "raise"} if remote.is_http(root) else {}
+        return inner, system.find(inner, **options)
+
+    inner, paths = remote.call(root, find)
     for found in paths:
         *levels, name = below = found[len(inner.rstrip("/")) :].lstrip("/").split("/")
         if all(map(_visible, below)):
             yield "/".join([root, *levels, name]), tuple(levels)
 
 
-@contextmanager
-def _remote(url: str) -> Iterator[tuple[Any, str]]:
-    """The URL's file system and its path there.
+def _info(system: Any, inner: str) -> dict[str, Any]:
+    system.invalidate_cache(inner)
+    return system.info(inner)
 
-    A missing driver, a refusal or a network fault ends the run: skipping files for it could bias
-    one group.
-    """
-    import fsspec
 
-    try:
-        yield fsspec.core.url_to_fs(url)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, MemoryError):
-        raise
-    except Exception as error:  # each driver has errors of its own
-        raise InputError(f"cannot read {url}: {error}") from error
+def _list(system: Any, inner: str) -> list[dict[str, Any]]:
+    system.invalidate_cache(inner)
+    return system.ls(inner, detail=True)
+
+
+class _RemoteFile(io.RawIOBase):
+    """A file too large to fetch whole, each read of which is tried again like any other call."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._file = remote.call(url, lambda system, inner: system.open(inner, "rb"))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readinto(self, buffer: Any) -> int:
+        data = remote.call(self._url, lambda *_: self._file.read(len(buffer)))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from sidelight.collection.decode.samples import Display
+
 if TYPE_CHECKING:
     from sidelight.collection.sources.masks import OwnRegions
     from sidelight.collection.sources.memory import HeldImage
@@ -23,6 +25,9 @@ class Item:
     fault : why the item is already known to be unusable, such as a table's row whose file is
         missing. It stays an item so that its skip is counted in its group.
     seekable : False for a frame of a video whose timestamps are missing or run backwards.
+    display : the run's range and bands, if they decide this image's picture.
+    signed : the URL with its signature or password, which `path` leaves out.
+    digest : the `content_key` that its features were computed from, once they have been.
     """
 
     path: str
@@ -31,8 +36,11 @@ class Item:
     regions: OwnRegions | None = field(default=None, repr=False)
     fault: str | None = None
     seekable: bool = True
+    display: Display = field(default=Display(), repr=False)
+    signed: str | None = field(default=None, repr=False)
+    digest: str | None = field(default=None, repr=False, compare=False)
 
     @property
-    def is_plain_file(self) -> bool:
-        """Whether the bytes at `path` alone decide the picture."""
-        return self == Item(self.path)
+    def location(self) -> str:
+        """Where to read the file. Never show or save it."""
+        return self.signed or self.path

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from threading import Event
 from typing import Any, TypeVar
 
 from sidelight.execution.cluster import cluster_map
@@ -18,13 +19,18 @@ T = TypeVar("T")
 
 
 def parallel_map(
-    function: Callable[..., T], inputs: Iterable[Any], runtime: Runtime, shared: Any = None
+    function: Callable[..., T],
+    inputs: Iterable[Any],
+    runtime: Runtime,
+    shared: Any = None,
+    stop: Event | None = None,
 ) -> Iterator[T]:
     """Yield ``function(input)``, or ``function(shared, input)``, for each input in order.
 
     Inputs are drawn only a little ahead of the results, so both may be larger than memory. While
     it runs, BLAS, OpenMP and OpenCV are held to one thread, which keeps their rounding the same
-    for any number of jobs. The first error ends the map.
+    for any number of jobs. The first error ends the map. `stop` is set as a map on threads ends,
+    before it waits for the tasks still running, so that long ones can give up.
 
     On a cluster, `shared` is sent to each worker once, and `function` and the inputs with every
     task: keep them small. A task may run twice if its worker is lost.
@@ -50,4 +56,6 @@ def parallel_map(
             while pending:
                 yield pending.popleft().result()
         finally:
+            if stop is not None:
+                stop.set()
             pool.shutdown(cancel_futures=True)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypedDict
 
 from sidelight.errors import InputError
@@ -18,6 +19,12 @@ def silent(stage: str, done: int, total: int) -> None:
     """Report no progress."""
 
 
+def check_seed(seed: Any) -> int:
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}; got {seed!r}")
+    return int(seed)
+
+
 class RuntimeOptions(TypedDict, total=False):
     """The keyword arguments that every public function passes on to `Runtime`."""
 
@@ -25,7 +32,7 @@ class RuntimeOptions(TypedDict, total=False):
     device: str
     cache: str | os.PathLike[str] | None
     cluster: Any
-    progress: Progress
+    progress: Any  # a `Progress`, or None
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Runtime:
     device : "cpu", or a PyTorch device such as "cuda".
     cache : folder or fsspec URL; None for ``SIDELIGHT_CACHE``, or else the user's cache folder.
     cluster : address of a Dask scheduler, or a ``distributed.Client``.
-    progress : receives the progress of each stage.
+    progress : receives the progress of each stage; None for no reports.
     """
 
     jobs: int | None = None
@@ -48,6 +55,12 @@ class Runtime:
     progress: Progress = silent
 
     def __post_init__(self) -> None:
+        if self.progress is None:
+            object.__setattr__(self, "progress", silent)
+        if not callable(self.progress):
+            raise InputError(
+                f"progress must be a function (stage, done, total) or None; got {self.progress!r}"
+            )
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"jobs must be 1 or more, or -1 for every core; got {self.jobs}")
 

@@ -1,13 +1,13 @@
 """From a source to what is compared: features, and each image's group, unit and control."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sidelight.collection import Collection, Grouping
+from sidelight.collection import Collection, Grouping, Reading
 from sidelight.comparison import Group
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime
@@ -27,16 +27,44 @@ Key = str | Sequence[Any] | None
 """A key, several keys to cross, or a value for each image."""
 
 
+_UNEVEN = 0.25
+"""A gap between two groups' shares of converted images that is worth a note."""
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """The m files that should be images or videos, but cannot be used.
+
+    Attributes
+    ----------
+    groups, unit_keys, controls : (m,) codes, which mean what the dataset's do.
+    """
+
+    paths: list[str]
+    reasons: list[str]
+    groups: np.ndarray
+    unit_keys: np.ndarray
+    controls: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """The n images that could be read and whose side information is known.
 
+    They are in the order of `Collection.in_order`, whatever that of a table's rows.
+
     Attributes
     ----------
     kept : (n,) their places in the collection.
-    groups, controls : (n,) codes; `names` are the groups that have an image.
+    groups, controls : (n,) codes; `names` are the groups that have an image, readable or not.
+    unit_keys : (n,) codes of the units that the user or the videos give, before copies are joined.
     control : the key behind `controls`, if any.
     unknown : how many images were left out for a missing value.
+    skipped : the `unreadable` files, and what else could not be used and has no group.
+    reading, remarks : how the sources were read, as settings and in sentences.
     """
 
     settings: VisionSettings
@@ -52,7 +80,10 @@ class Dataset:
     units: Units
     unknown: int
     skipped: list[dict[str, str]]
-    skipped_in: Counter[str]
+    unit_keys: np.ndarray
+    unreadable: Unreadable
+    reading: Reading
+    remarks: tuple[str, ...]
 
     def census(self, among: np.ndarray | None = None) -> Census:
         """For counting patterns in the images of an (n,) mask, by default all of them."""
@@ -65,10 +96,24 @@ class Dataset:
             rows = np.flatnonzero(self.groups == code)
             conversions = Counter(kind for row in rows for kind in self.features.conversions[row])
             units = len(np.unique(self.units.units[rows]))
-            described.append(
-                Group(name, len(rows), units, self.skipped_in[name], dict(conversions))
-            )
+            skipped = int(np.count_nonzero(self.unreadable.groups == code))
+            described.append(Group(name, len(rows), units, skipped, dict(conversions)))
         return tuple(described)
+
+    def notes(self) -> list[str]:
+        """What a reader should know of how the images were read, the weightiest first."""
+        return [*_uneven_conversions(self.describe_groups()), *self.remarks]
+
+    def with_images(self) -> "Dataset":
+        """The same rows, less the groups that have no readable image, and less `unreadable`."""
+        present, groups = np.unique(self.groups, return_inverse=True)
+        none = np.empty(0, np.intp)
+        return replace(
+            self,
+            names=[self.names[code] for code in present],
+            groups=groups,
+            unreadable=Unreadable([], [], none, none, none),
+        )
 
     def leaks(self) -> list[np.ndarray]:
         """The images of each picture that has copies in more than one group."""
@@ -89,6 +134,7 @@ def prepare(
     seed: int = 0,
 ) -> Dataset:
     """Describe the images and work out their units. Keys are checked before any image is read."""
+    hints = grouping.hints()
     apart = isinstance(unit, str) and unit == EVERY_IMAGE
     if apart:
         named, noun = np.arange(len(collection.items)), "image"
@@ -97,21 +143,30 @@ def prepare(
     else:
         by_unit = collection.grouping(unit)
         named, noun = by_unit.codes, by_unit.key
+        hints += by_unit.hints()
     by_control = None if control is None else collection.grouping(control)
     controls = by_control.codes if by_control else np.zeros_like(named)
+    hints += by_control.hints() if by_control else []
 
     known = np.flatnonzero((grouping.codes >= 0) & (named >= 0) & (controls >= 0))
     if not len(known):
         raise InputError("no image has a value for every key asked for; choose other keys")
+    known = known[collection.in_order(known)]
     describer = Describer(settings, runtime.device, runtime.progress)
     features = extract([collection.items[index] for index in known], describer, runtime)
-    skipped = [*collection.skipped, *features.skipped]
+    skipped = [*sorted(collection.skipped, key=lambda skip: skip["path"]), *features.skipped]
     if not len(features):
         path, reason = skipped[0]["path"], skipped[0]["reason"]
         raise InputError(f"none of the {len(skipped)} images could be read; {path}: {reason}")
 
-    kept = known[features.kept]
-    present, groups = np.unique(grouping.codes[kept], return_inverse=True)
+    features = features.take(collection.in_order(known[features.kept], features.digests))
+    kept, lost = known[features.kept], known[features.skipped_at]
+    rows = np.concatenate([kept, lost])
+    present, codes = np.unique(grouping.codes[rows], return_inverse=True)
+    groups, lost_groups = np.split(codes, [len(kept)])
+    # Numbered as they first appear, since a still image's own code is its row in the table.
+    _, first, codes = np.unique(named[rows], return_index=True, return_inverse=True)
+    unit_keys, lost_keys = np.split(np.argsort(np.argsort(first))[codes], [len(kept)])
     wanted = [name for name in features.record(0) if not name.startswith("mask.")]
     arrays = features.stacks(wanted)
     runtime.progress("Looking for copies", 0, 1)
@@ -129,8 +184,35 @@ def prepare(
         by_control.key if by_control else None,
         controls[kept],
         likeness,
-        count_units(likeness, groups, named[kept], noun, apart),
+        count_units(likeness, groups, unit_keys, noun, apart),
         len(collection.items) - len(known),
         skipped,
-        Counter(grouping.names[code] for code in grouping.codes[known[features.skipped_at]]),
+        unit_keys,
+        Unreadable(
+            [skip["path"] for skip in features.skipped],
+            [skip["reason"] for skip in features.skipped],
+            lost_groups,
+            lost_keys,
+            controls[lost],
+        ),
+        collection.reading,
+        (*hints, *collection.notes),
     )
+
+
+def _uneven_conversions(groups: Sequence[Group]) -> Iterator[str]:
+    """Turning an image upright is left out, since it changes no pixel."""
+    groups = [group for group in groups if group.images]
+    gaps = []
+    for kind in sorted({kind for group in groups for kind in group.conversions} - {"rotated"}):
+        shares = [group.conversions.get(kind, 0) / group.images for group in groups]
+        most, least = int(np.argmax(shares)), int(np.argmin(shares))
+        if shares[most] - shares[least] >= _UNEVEN:
+            said = (f"{shares[code]:.0%} of “{groups[code].name}”" for code in (most, least))
+            gaps.append((shares[least] - shares[most], f"{kind} in {' and '.join(said)}"))
+    if gaps:
+        yield (
+            "The groups were saved differently, so were converted differently:"
+            f" {'; '.join(text for _, text in sorted(gaps)[:3])}. That alone can make a difference,"
+            " or hide one."
+        )

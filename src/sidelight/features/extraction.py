@@ -9,13 +9,21 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from sidelight.collection import Collection, Item, read_collection, read_picture
+from sidelight.collection import (
+    Collection,
+    Item,
+    Reading,
+    content_key,
+    read_collection,
+    read_picture,
+)
+from sidelight.collection.decode.items import DECODER
 from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.devices import check_device
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.cached import Features
-from sidelight.features.digests import digest_of
+from sidelight.features.display import settle_display
 from sidelight.picture import Picture
 from sidelight.store.cache import Cache, RecordStore
 from sidelight.store.records import Record
@@ -51,12 +59,15 @@ class _Status(NamedTuple):
     reason: str | None = None
 
 
-def open_collection(source: Any, runtime: Runtime) -> Collection:
-    """`read_collection`, with what it learns of videos and metadata kept in the cache."""
+def open_collection(source: Any, runtime: Runtime, reading: Reading | None = None) -> Collection:
+    """`read_collection`, with the range and bands settled, and what it learns kept in the cache."""
     if runtime.cluster is None:
         check_device(runtime.device)
-    memo = Cache(runtime.cache)
-    return read_collection(source, runtime.progress, memo=memo, threads=runtime.threads)
+    reading, memo = reading or Reading(), Cache(runtime.cache)
+    collection = read_collection(
+        source, runtime.progress, memo=memo, threads=runtime.threads, exclude=reading.exclude
+    )
+    return settle_display(collection, reading, runtime)
 
 
 def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Features:
@@ -66,7 +77,8 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     on a fault of the program or the machine could bias one group.
     """
     cache = Cache(runtime.cache)
-    worker = _Worker(extractor, cache.store(f"{extractor.key} {extractor.size}"), runtime.device)
+    store = cache.store(f"{extractor.key} {extractor.size} {DECODER}")
+    worker = _Worker(extractor, store, runtime.device)
     if runtime.cluster is not None:
         worker = replace(worker, token=secrets.token_hex(16))
         cache.put(worker.token, b"shared")
@@ -90,7 +102,7 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     reasons = {i: status.reason for i, status in enumerate(statuses) if status.reason is not None}
     return Features(
         kept=np.array(kept, np.intp),
-        items=[items[i] for i in kept],
+        items=[replace(items[i], digest=statuses[i].digest) for i in kept],
         digests=[statuses[i].digest for i in kept],
         conversions=[statuses[i].conversions or () for i in kept],
         skipped=[{"path": items[i].path, "reason": reason} for i, reason in reasons.items()],
@@ -120,7 +132,7 @@ class _Worker:
 
     def look_up(self, item: Item) -> _Status:
         try:
-            digest = digest_of(item, self.store.cache)
+            digest = content_key(item, self.store.cache)
         except UnreadableError as error:
             return _Status(reason=str(error))
         return _Status(digest, self.store.conversions(digest))
@@ -147,9 +159,7 @@ class _Worker:
             ) from error
 
     def _compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
-        picture = read_picture(item, self.extractor.size)
-        if digest_of(item, self.store.cache) != digest:
-            raise UnreadableError("it changed while it was being read")
+        picture = read_picture(replace(item, digest=digest), self.extractor.size)
         record = self.extractor(picture)
         self.store.write(digest, record, picture.conversions)
         return record, picture.conversions

@@ -21,6 +21,7 @@ def assemble(
     runtime: Runtime,
     *,
     settings: dict[str, Any],
+    notes: Sequence[str] = (),
     **fields: Any,
 ) -> Result:
     """`fields` are those of `Comparison` that the dataset does not give, such as the verdict."""
@@ -47,10 +48,12 @@ def assemble(
             )
             for rows in dataset.leaks()
         ),
+        notes=(*dataset.notes(), *notes),
         settings={
             "by": dataset.grouping.key,
             "control": dataset.control,
             **vision.to_json(),
+            **dataset.reading.to_json(),
             **settings,
         },
         **fields,

@@ -2,16 +2,20 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from sidelight import remote
 from sidelight.errors import InputError
 from sidelight.store.atomic import write_file
 
+T = TypeVar("T")
+
 DAY = 86_400.0
+_DOING = "use the cache at"
 
 
 class Blob(NamedTuple):
@@ -69,60 +73,51 @@ class Remote:
 
     def __init__(self, url: str) -> None:
         self.root = url.rstrip("/")
-        self._files, self._base = open_url(self.root)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Remote, (self.root,)  # each machine uses its own credentials
+        self._base = self._call(lambda _, base: base)
 
     def read(self, name: str, limit: int | None = None) -> bytes | None:
-        with self._naming_faults(), suppress(FileNotFoundError):
-            span = {} if limit is None else {"start": 0, "end": limit}
-            return self._files.cat_file(f"{self._base}/{name}", **span)
-        return None
+        span = {} if limit is None else {"start": 0, "end": limit}
+        try:
+            return remote.call(
+                self.root, lambda files, base: files.cat_file(f"{base}/{name}", **span), _DOING
+            )
+        except FileNotFoundError:
+            return None
 
     def write(self, name: str, data: bytes) -> None:
-        path = f"{self._base}/{name}"
-        with self._naming_faults():
+        def put(files: Any, base: str) -> None:
+            path = f"{base}/{name}"
             try:
-                self._files.pipe_file(path, data)
+                files.pipe_file(path, data)
             except FileNotFoundError:  # a file system with real folders
                 # The top one must exist, or else a mistyped bucket would be created.
-                self._files.info(path[: path.index("/", 1)])
-                self._files.makedirs(path.rpartition("/")[0], exist_ok=True)
-                self._files.pipe_file(path, data)
+                files.info(path[: path.index("/", 1)])
+                files.makedirs(path.rpartition("/")[0], exist_ok=True)
+                files.pipe_file(path, data)
+
+        self._call(put)
 
     def walk(self, prefix: str) -> Iterator[Blob]:
-        self._files.invalidate_cache()
-        with self._naming_faults():
-            found = self._files.find(f"{self._base}/{prefix}", detail=True)
-        for path, info in found.items():
+        def find(files: Any, base: str) -> dict[str, Any]:
+            files.invalidate_cache()
+            return files.find(f"{base}/{prefix}", detail=True)
+
+        for path, info in self._call(find).items():
             yield Blob(path.removeprefix(self._base).lstrip("/"), info["size"], _written(info))
 
     def delete(self, names: Sequence[str]) -> None:
-        with self._naming_faults():
-            self._files.rm([f"{self._base}/{name}" for name in names])
+        self._call(lambda files, base: files.rm([f"{base}/{name}" for name in names]))
 
-    @contextmanager
-    def _naming_faults(self) -> Iterator[None]:
+    def _call(self, action: Callable[[Any, str], T]) -> T:
         try:
-            yield
-        except Exception as error:  # each driver has errors of its own
-            raise InputError(f"cannot use the cache at {self.root}: {error}") from error
+            return remote.call(self.root, action, _DOING)
+        except FileNotFoundError as error:
+            raise InputError(f"cannot {_DOING} {error}: it does not exist") from error
 
 
 def open_storage(location: str) -> Folder | Remote:
     location = location.removeprefix("file://")
     return Remote(location) if "://" in location else Folder(location)
-
-
-def open_url(url: str) -> tuple[Any, str]:
-    """The fsspec file system of a URL, and the path in it."""
-    from fsspec import url_to_fs
-
-    try:
-        return url_to_fs(url)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"cannot open {url}: {error}") from error
 
 
 def _written(info: dict[str, Any]) -> float:

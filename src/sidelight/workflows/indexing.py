@@ -22,18 +22,23 @@ def index(
     detail: str = "normal",
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    pixel_range: str | Sequence[float] | None = None,
+    bands: str | Sequence[float] | None = None,
     **runtime: Unpack[RuntimeOptions],
 ) -> dict[str, Any]:
     """Compute and cache every image's regions and cues, so that later runs start warm.
 
-    The arguments are those of `diff`, whose `cues`, `detail`, `backbone` and `ignore` must be the
-    same for it to find the features.
+    The arguments are those of `diff`, whose `cues`, `detail`, `backbone`, `ignore`, `pixel_range`
+    and `bands` must be the same for it to find the features.
 
     Returns
     -------
     dict with the number of readable "images"; how many distinct ones were "computed" now; the
-    "skipped" files, each with its "path" and "reason"; and where the "cache" is.
+    "skipped" files, each with its "path" and "reason"; "notes" on how the sources were read; and
+    where the "cache" is.
     """
+    from sidelight.collection import Reading
     from sidelight.features.extraction import extract, open_collection
     from sidelight.vision.describe import Describer
     from sidelight.vision.settings import VisionSettings
@@ -41,7 +46,7 @@ def index(
     settings = VisionSettings.parse(cues, detail, backbone, ignore)
     run = Runtime(**runtime)
     describer = Describer(settings, run.device, run.progress)
-    collection = open_collection(source, run)
+    collection = open_collection(source, run, Reading.parse(exclude, pixel_range, bands))
     features = extract(collection.items, describer, run)
     skipped = [*collection.skipped, *features.skipped]
     if not len(features):
@@ -51,6 +56,7 @@ def index(
         "images": len(features),
         "computed": features.computed,
         "skipped": skipped,
+        "notes": list(collection.notes),
         "cache": Cache(run.cache).location,
     }
 

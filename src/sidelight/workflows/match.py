@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from typing import Any, Unpack
 
-from sidelight.collection import Collection, Grouping
+from sidelight.collection import Collection, Globs, Grouping, Reading
 from sidelight.errors import InputError
-from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.learn.scan.detector import from_arrays
@@ -27,19 +27,22 @@ def match(
     *,
     unit: Key = None,
     backbone: str | os.PathLike[str] | None = None,
+    exclude: Globs = None,
     seed: int = 0,
     **runtime: Unpack[RuntimeOptions],
 ) -> Result:
     """Find which new images have each pattern, where, and how often. Nothing is tested again.
 
+    Deep and many-band images are shown with the result's own range and bands.
+
     Parameters
     ----------
     result : what `diff` returned, or the folder it was saved in. Its images are not needed.
-    source, by, unit, seed, **runtime : as for `diff`, but one group is enough. Without `by`, the
-        key of the earlier result is used if the new images have it.
+    source, by, unit, exclude, seed, **runtime : as for `diff`, but one group is enough.
+        Without `by`, the key of the earlier result is used if the new images have it.
     backbone : where the result's model is now, if it was a folder and has moved.
     """
-    running = Runtime(**runtime)
+    running, seed = Runtime(**runtime), check_seed(seed)
     earlier = (result if isinstance(result, Result) else load(result)).comparison
     vision = VisionSettings.from_json(earlier.settings)
     if backbone is not None:
@@ -51,9 +54,10 @@ def match(
                 " not mean the same; register the earlier cue, or run the diff again"
             )
 
-    collection = open_collection(source, running)
+    collection = open_collection(source, running, Reading.from_json(earlier.settings, exclude))
     grouping = _grouping(collection, by, earlier.settings["by"])
-    dataset = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
+    whole = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
+    dataset = whole.with_images()
     sightings, _ = look_for(from_arrays(earlier.detectors), dataset.views, running)
     census = dataset.census()
     patterns = [
@@ -69,7 +73,7 @@ def match(
     ]
     notes = (_UNTESTED,) if earlier.verdict == "untested" or _UNTESTED in earlier.notes else ()
     return assemble(
-        dataset,
+        whole,
         patterns,
         sightings,
         running,

@@ -7,7 +7,7 @@ changes them or relies on them: decoders are called by class, and limits are che
 import io
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import IO, Any
 
 import numpy as np
@@ -26,55 +26,89 @@ from PIL import (
     WebPImagePlugin,
 )
 
-from sidelight.collection.decode.pixels import MIRRORS, from_samples, to_picture
+from sidelight.collection.decode.colour import to_srgb
+from sidelight.collection.decode.pixels import to_picture
+from sidelight.collection.decode.ranges import rescale
+from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.decode.shrinking import reduction
-from sidelight.collection.sources.limits import MAX_JPEG_PIXELS, MAX_PIXELS
+from sidelight.collection.decode.tags import Coded, coded_space
+from sidelight.collection.sources.limits import check_size
 from sidelight.errors import InputError, UnreadableError
 from sidelight.picture import Picture
 
+_TIFF = (b"II", b"MM")
+_JPEG_2000 = (b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51")
 _DECODERS: list[tuple[Any, type[ImageFile.ImageFile]]] = [
     (b"\xff\xd8\xff", JpegImagePlugin.JpegImageFile),
     (b"\x89PNG", PngImagePlugin.PngImageFile),
     (b"RIFF", WebPImagePlugin.WebPImageFile),
-    ((b"II", b"MM"), TiffImagePlugin.TiffImageFile),
+    (_TIFF, TiffImagePlugin.TiffImageFile),
     (b"BM", BmpImagePlugin.BmpImageFile),
     (b"GIF8", GifImagePlugin.GifImageFile),
-    ((b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51"), Jpeg2KImagePlugin.Jpeg2KImageFile),
-    ((b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"), PpmImagePlugin.PpmImageFile),
+    (_JPEG_2000, Jpeg2KImagePlugin.Jpeg2KImageFile),
+    ((b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf"), PpmImagePlugin.PpmImageFile),
 ]
 _LARGE = 50_000_000
 _one_large_image = threading.Lock()
 """Held while an image of over `_LARGE` pixels is in memory, so that threads do not multiply it."""
 
 
-def read_image(file: IO[bytes], size: int) -> Picture:
+def read_image(file: IO[bytes], size: int, display: Display) -> Picture:
     """Decode the first frame of an image file. Its content decides its format, not its name."""
+    with _samples(file, display.bands) as samples:
+        if samples is not None:
+            return samples.picture(size, display.span)
     with open_image(file) as image:
         full, reduced = image.size, 1
         if image.format == "JPEG":
             factor = min(reduction(full, size), 8)
             if drafted := image.draft(None, (full[0] // factor, full[1] // factor)):
                 reduced = round(full[0] / drafted[1][2])
-        held = full if image.info.get("progressive") else image.size
-        with _one_large_image if held[0] * held[1] > _LARGE else nullcontext():
+        with _in_turn(*(full if image.info.get("progressive") else image.size)):
             notes = ["first frame"] if getattr(image, "is_animated", False) else []
             if image.format == "TIFF" and orientation_of(image) != 1:
                 notes.append("rotated")  # by the decoder itself
-            loaded = _load(image, file, notes)
+            coded = coded_space(image, file)
+            if coded and coded.bits > 8:
+                notes.append(coded.space.name)
+                converted = _convert_deep(image, file, coded)
+                return to_picture(converted, size, orientation_of(image), notes)
+            _load_whole(image, file)
             orientation = 1 if image.format == "TIFF" else orientation_of(image)
-            full = full if reduced > 1 else loaded.size
-            return to_picture(loaded, size, orientation, notes, full, reduced)
+            full = full if reduced > 1 else image.size
+            space = coded.space if coded else None
+            return to_picture(image, size, orientation, notes, full, reduced, space)
+
+
+def read_samples(file: IO[bytes], bands: tuple[int, ...] | None) -> Samples | None:
+    """The samples of a file whose picture a range or bands may decide; None for any other."""
+    with _samples(file, bands) as samples:
+        return samples
+
+
+def holds_samples(start: bytes) -> bool:
+    """Whether `read_samples` may have any, by a file's first 32 bytes."""
+    if start.startswith(b"\x89PNG"):
+        return start[24:25] == b"\x10"
+    return start.startswith((*_TIFF, *_JPEG_2000, b"P2", b"P5", b"Pf"))
 
 
 @contextmanager
 def open_image(file: IO[bytes]) -> Iterator[ImageFile.ImageFile]:
     """Read an image's header. Whatever a decoder raises in the block becomes `UnreadableError`."""
+    file.seek(0)
     decoder = _decoder_for(file.read(64))
     file.seek(0)
-    try:
+    with _decoding():
         image = decoder(file)
         check_size(*image.size, image.format == "JPEG" and not image.info.get("progressive"))
         yield image
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError, ConnectionError, TimeoutError):
         raise
     except Image.DecompressionBombError as error:
@@ -86,15 +120,6 @@ def open_image(file: IO[bytes]) -> Iterator[ImageFile.ImageFile]:
         raise UnreadableError(
             f"the file is damaged, truncated, or of a kind that is not read ({detail})"
         ) from error
-
-
-def check_size(width: int, height: int, baseline_jpeg: bool = False) -> None:
-    limit = MAX_JPEG_PIXELS if baseline_jpeg else MAX_PIXELS
-    if width * height > limit:
-        raise UnreadableError(
-            f"it is too large: {width:,} x {height:,} pixels, and the limit is"
-            f" {limit // 10**6:,} megapixels"
-        )
 
 
 def orientation_of(image: Image.Image) -> int:
@@ -116,7 +141,7 @@ def _decoder_for(start: bytes) -> type[ImageFile.ImageFile]:
         brands = start[8 : int.from_bytes(start[:4])]
         if b"avif" in brands or b"avis" in brands:
             return AvifImagePlugin.AvifImageFile
-        from pillow_heif import HeifImageFile
+        from pi_heif import HeifImageFile
 
         return HeifImageFile
     if start.startswith(b"version https://git-lfs"):
@@ -124,51 +149,66 @@ def _decoder_for(start: bytes) -> type[ImageFile.ImageFile]:
     raise UnreadableError("it is not an image in a format that Sidelight reads")
 
 
-def _load(image: ImageFile.ImageFile, file: IO[bytes], notes: list[str]) -> Image.Image:
-    """The pixels, at 8 bits a sample."""
-    tags = getattr(image, "tag_v2", {})
-    tiff_bits = max(tags.get(TiffImagePlugin.BITSPERSAMPLE, (0,)))
-    deep_png = image.format == "PNG" and ";16" in str(image.tile[0].args)
-    if image.mode in ("RGB", "RGBA") and (deep_png or tiff_bits == 16):
-        planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
-        samples = _deep_planes(file, image) if planar else _deep_colour(file)
+def _in_turn(width: int, height: int) -> AbstractContextManager[Any]:
+    return _one_large_image if width * height > _LARGE else nullcontext()
+
+
+@contextmanager
+def _samples(file: IO[bytes], bands: tuple[int, ...] | None) -> Iterator[Samples | None]:
+    file.seek(0)
+    start = file.read(32)
+    file.seek(0)
+    if not holds_samples(start):
+        yield None
+    elif start.startswith(_TIFF):
+        from sidelight.collection.decode.tiff import open_tiff, tiff_samples
+
+        with _decoding(), open_tiff(file) as tiff:
+            page = tiff.series[0].keyframe
+            with _in_turn(page.imagewidth, page.imagelength):
+                yield tiff_samples(tiff, bands)
     else:
+        with open_image(file) as image, _in_turn(*image.size):
+            yield None if coded_space(image, file) else _deep_samples(image, file)
+
+
+def _deep_samples(image: ImageFile.ImageFile, file: IO[bytes]) -> Samples | None:
+    if image.mode[0] in "IF":
         _load_whole(image, file)
-        if image.mode[0] not in "IF":
-            return image
-        samples = np.asarray(image)
-        if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0 and tiff_bits == 16:
-            samples = ~samples  # white is zero, which Pillow undoes only up to 8 bits
-    shallow = from_samples(samples, notes, bits=tiff_bits if 8 < tiff_bits < 16 else None)
-    if samples.ndim == 2 and "transparency" in image.info:
-        shallow.putalpha(Image.fromarray(samples != image.info["transparency"]).convert("L"))
-    shallow.info["icc_profile"] = image.info.get("icc_profile")
-    return shallow
+        samples = Samples.of(np.asarray(image))
+        if "transparency" in image.info:
+            samples.alpha = samples.values[..., 0] != image.info["transparency"]
+            samples.alpha = samples.alpha * np.uint16(65535)
+    elif image.format in ("PNG", "JPEG2000") and image.mode in ("LA", "RGB", "RGBA"):
+        if (values := _all_bits(image, file)).dtype == np.uint8:
+            return None
+        samples = Samples.of(values)
+    else:
+        return None
+    samples.profile, samples.orientation = image.info.get("icc_profile"), orientation_of(image)
+    return samples
 
 
-def _deep_colour(file: IO[bytes]) -> np.ndarray:
-    """All 16 bits of each colour sample. Pillow keeps the top 8, which blackens 12-bit data."""
-    import cv2
-
-    file.seek(0)
-    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if samples is None:
-        raise UnreadableError("the file is damaged or truncated")
-    swap = cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
-    return cv2.cvtColor(samples, swap, dst=samples)
-
-
-def _deep_planes(file: IO[bytes], image: Image.Image) -> np.ndarray:
-    """A 16-bit TIFF with one plane for each colour, which Pillow and OpenCV both scramble."""
-    import av
+def _all_bits(image: Image.Image, file: IO[bytes]) -> np.ndarray:
+    """(h, w, c) samples. Of a colour image Pillow keeps the top 8 bits, which blackens 12."""
+    import imagecodecs
 
     file.seek(0)
-    frame: Any = av.CodecContext.create("tiff", "r").decode(av.Packet(file.read()))[0]
-    samples = frame.to_ndarray(format="rgb48le" if image.mode == "RGB" else "rgba64le", threads=1)
-    orientation = orientation_of(image)
-    samples = samples.swapaxes(0, 1) if orientation > 4 else samples
-    across, down = MIRRORS[orientation]
-    return np.ascontiguousarray(samples[:: -1 if down else 1, :: -1 if across else 1])
+    data = file.read()
+    if image.format == "AVIF":
+        return np.atleast_3d(imagecodecs.avif_decode(data, index=0, numthreads=1))
+    decode = imagecodecs.png_decode if image.format == "PNG" else imagecodecs.jpeg2k_decode
+    return np.atleast_3d(decode(data))
+
+
+def _convert_deep(image: Image.Image, file: IO[bytes], coded: Coded) -> Image.Image:
+    """To sRGB from all the bits, since 8 bits of HDR leave visible steps."""
+    values = _all_bits(image, file)
+    colours = values[..., :3] if values.shape[2] > 2 else values[..., [0, 0, 0]]
+    converted = Image.fromarray(to_srgb(colours, coded.space, coded.bits))
+    if values.shape[2] in (2, 4):
+        converted.putalpha(Image.fromarray(rescale(values[..., -1], (0, 2**coded.bits - 1))))
+    return converted
 
 
 def _load_whole(image: ImageFile.ImageFile, file: IO[bytes]) -> None:

@@ -2,50 +2,56 @@
 
 import hashlib
 from dataclasses import replace
+from importlib.metadata import version
 
-from sidelight.collection.decode.images import read_image
-from sidelight.collection.digests import file_digest, video_digest
-from sidelight.collection.files import open_file
+from sidelight.collection.decode.images import holds_samples, read_image, read_samples
+from sidelight.collection.decode.samples import Display, Samples
+from sidelight.collection.digests import Memo, file_digest, stream_digest
+from sidelight.collection.files import is_url, open_file, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.sources.limits import MIN_SIDE
 from sidelight.errors import UnreadableError
 from sidelight.picture import Picture
 
+_VERSION = 2
+_LIBRARIES = ("pillow", "pi-heif", "tifffile", "imagecodecs", "av")
+DECODER = " ".join(["decoder", str(_VERSION), *map(version, _LIBRARIES)])
+"""Part of every cache key, so that features of pixels decoded in two ways are never compared."""
 
-def content_key(item: Item) -> str:
+_ALWAYS_8_BITS = ("jpg", "jpeg", "webp", "gif", "bmp", "heic", "heif", "avif")
+
+
+def content_key(item: Item, memo: Memo | None = None) -> str:
     """A hex digest of everything that decides the item's picture.
 
-    For a plain image file it is the SHA-256 of its bytes. Raises `UnreadableError`.
+    For an ordinary image file it is the SHA-256 of its bytes. Raises `UnreadableError`.
     """
     if item.fault:
         raise UnreadableError(item.fault)
-    if item.image is not None:
-        parts = [item.image.digest()]
-    elif item.time is not None:
-        parts = [video_digest(item.path), f"{item.time:.6f}"]
-    else:
-        parts = [file_digest(item.path)]
-    if item.regions is not None:
-        parts.append(item.regions.digest())
-    return parts[0] if len(parts) == 1 else hashlib.sha256(" ".join(parts).encode()).hexdigest()
+    return _key(item, item.image.digest() if item.image else file_digest(item.location, memo))
 
 
 def read_picture(item: Item, size: int) -> Picture:
     """The item as an upright sRGB picture whose longer side is at most `size`.
 
-    Thread-safe. Raises `UnreadableError`, whose message says why the item cannot be used.
+    Thread-safe. Raises `UnreadableError`, whose message says why the item cannot be used; also if
+    the item has a `digest` and its content is no longer that.
     """
     if item.fault:
         raise UnreadableError(item.fault)
+    key = None
     if item.image is not None:
-        picture = item.image.picture(size)
+        picture = item.image.picture(size, item.display)
     elif item.time is not None:
         from sidelight.collection.video.frames import read_frame
 
-        picture = read_frame(item.path, item.time, size, item.seekable)
+        picture = read_frame(item.location, item.time, size, item.seekable)
     else:
-        with open_file(item.path) as file:
-            picture = read_image(file, size)
+        with open_file(item.location) as file:
+            picture = read_image(file, size, item.display)
+            key = item.digest and _key(item, stream_digest(file))
+    if item.digest and item.digest != (key or content_key(item)):
+        raise UnreadableError("it changed during the run")
     if min(picture.width, picture.height) < MIN_SIDE:
         raise UnreadableError(
             f"it is too small: {picture.width} x {picture.height} pixels,"
@@ -54,3 +60,37 @@ def read_picture(item: Item, size: int) -> Picture:
     if item.regions is None:
         return picture
     return replace(picture, regions=item.regions.masks(picture))
+
+
+def may_hold_samples(item: Item, bands: bool) -> bool:
+    """A quick test of whether a range, or `bands` if some are named, can decide the picture."""
+    if item.fault:
+        raise UnreadableError(item.fault)
+    if item.image is not None:
+        return item.image.holds_samples(bands)
+    if item.time is not None:
+        return False
+    if is_url(item.path):  # where a look at the start would cost a request
+        return suffix_of(item.path) not in _ALWAYS_8_BITS
+    with open_file(item.path) as file:
+        return holds_samples(file.read(32))
+
+
+def item_samples(item: Item, bands: tuple[int, ...] | None) -> Samples | None:
+    """A still image's samples, if a range or bands can decide its picture."""
+    if item.image is not None:
+        return item.image.stored(bands)
+    with open_file(item.location) as file:
+        return read_samples(file, bands)
+
+
+def _key(item: Item, content: str) -> str:
+    parts = [content]
+    if item.time is not None:
+        parts.append(f"{item.time:.6f}")
+    if item.regions is not None:
+        parts.append(item.regions.digest())
+    if item.display != Display():
+        span, bands = item.display
+        parts.append(f"{span and tuple(map(float, span))} {bands}")
+    return parts[0] if len(parts) == 1 else hashlib.sha256(" ".join(parts).encode()).hexdigest()

@@ -1,7 +1,6 @@
 """Keys that follow from a date, coordinates and a camera, whether in columns or in the files."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -16,7 +15,8 @@ from sidelight.collection.keys.metadata import Metadata, read_metadata
 from sidelight.collection.keys.numbers import parse_degrees
 from sidelight.collection.keys.values import Column
 from sidelight.collection.sources.part import ABSENT
-from sidelight.execution.runtime import Progress
+from sidelight.execution.parallel import parallel_map
+from sidelight.execution.runtime import Progress, Runtime
 
 DATE_PARTS = ("year", "month", "season", "hour", "daylight")
 DERIVED = ("date", *DATE_PARTS, "camera", "place")
@@ -34,7 +34,6 @@ LONGITUDE_COLUMNS = (
 
 PLACE_REACH = 1.0  # km
 _SUNSET = -0.833  # degrees; the sun's centre when its rim touches the horizon
-_FILES_AT_ONCE = 256
 
 
 class Circumstances:
@@ -153,10 +152,8 @@ class Circumstances:
     def _read(self, indices: Sequence[int]) -> list[Metadata]:
         wanted = [self._items[i] for i in indices]
         unread = list({i.path: i for i in wanted if i.path not in self._metadata}.values())
-        with ThreadPoolExecutor(self._threads) as pool:
-            for start in range(0, len(unread), _FILES_AT_ONCE):
-                batch = unread[start : start + _FILES_AT_ONCE]
-                for item, found in zip(batch, pool.map(read_metadata, batch), strict=True):
-                    self._metadata[item.path] = found
-                self._progress("Reading metadata", start + len(batch), len(unread))
+        read = parallel_map(read_metadata, unread, Runtime(self._threads))
+        for done, (item, found) in enumerate(zip(unread, read, strict=True), 1):
+            self._metadata[item.path] = found
+            self._progress("Reading metadata", done, len(unread))
         return [self._metadata[item.path] for item in wanted]

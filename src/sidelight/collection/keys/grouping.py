@@ -44,6 +44,19 @@ class Grouping:
     key: str = ""
     cyclic: bool = False
 
+    def hints(self) -> list[str]:
+        """A sentence if some names differ only in letter case, which is most often a slip."""
+        spellings: dict[str, list[str]] = {}
+        for name in self.names:
+            spellings.setdefault(name.casefold(), []).append(f"“{name}”")
+        alike = [" and ".join(names) for names in spellings.values() if len(names) > 1]
+        if not alike:
+            return []
+        return [
+            f"Values of “{self.key}” that differ only in letter case are kept apart:"
+            f" {'; '.join(alike[:3])}. If they mean the same, spell them alike."
+        ]
+
 
 def group_values(column: Column, key: str) -> Grouping:
     """One group for each distinct value."""

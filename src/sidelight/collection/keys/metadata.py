@@ -38,9 +38,9 @@ def read_metadata(item: Item) -> Metadata:
         return Metadata()
     with suppress(UnreadableError):
         if item.time is not None:
-            return _from_video(item.path)
+            return _from_video(item.location)
         if item.image is None:
-            with open_file(item.path) as file, open_image(file) as image:
+            with open_file(item.location) as file, open_image(file) as image:
                 return _from_exif(image)
         held = item.image.fetch()
         if isinstance(held, Image.Image):

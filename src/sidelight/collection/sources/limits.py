@@ -1,5 +1,7 @@
 """How much a collection may hold. Input past a limit is refused before it fills the memory."""
 
+from sidelight.errors import UnreadableError
+
 MAX_IMAGES = 5_000_000
 """Images in a collection, and rows in a table."""
 
@@ -14,3 +16,15 @@ MIN_SIDE = 16
 
 MAX_REGIONS = 255
 """Masks or boxes of the user's own in one image."""
+
+MAX_BANDS = 16
+"""Pages of a TIFF that are taken for channels although the file does not say what they are."""
+
+
+def check_size(width: int, height: int, baseline_jpeg: bool = False) -> None:
+    limit = MAX_JPEG_PIXELS if baseline_jpeg else MAX_PIXELS
+    if width * height > limit:
+        raise UnreadableError(
+            f"it is too large: {width:,} x {height:,} pixels, and the limit is"
+            f" {limit // 10**6:,} megapixels"
+        )

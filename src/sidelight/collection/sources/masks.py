@@ -13,7 +13,7 @@ from PIL import Image
 from sidelight.collection.decode.images import open_image, orientation_of
 from sidelight.collection.decode.pixels import TURNS
 from sidelight.collection.digests import file_digest
-from sidelight.collection.files import kind_of, open_file
+from sidelight.collection.files import kind_of, open_file, printable
 from sidelight.collection.keys.numbers import parse_numbers
 from sidelight.collection.keys.values import is_missing, texts
 from sidelight.collection.sources.limits import MAX_REGIONS
@@ -55,7 +55,7 @@ class OwnRegions:
                 try:
                     digest.update(file_digest(layer).encode())
                 except UnreadableError as error:
-                    raise UnreadableError(f"its mask {layer}: {error}") from error
+                    raise UnreadableError(f"its mask {printable(layer)}: {error}") from error
             else:
                 array = as_array(layer)
                 digest.update(f"{array.shape} {array.dtype.str}".encode() + array.tobytes())

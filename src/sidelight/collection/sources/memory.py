@@ -11,9 +11,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sidelight.collection.decode.images import check_size, orientation_of, read_image
-from sidelight.collection.decode.pixels import finite_range, float_span, from_samples, to_picture
+from sidelight.collection.decode.images import (
+    holds_samples,
+    orientation_of,
+    read_image,
+    read_samples,
+)
+from sidelight.collection.decode.pixels import to_picture
+from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.files import absolute, open_file
+from sidelight.collection.sources.limits import MIN_SIDE, check_size
 from sidelight.errors import InputError, UnreadableError
 from sidelight.picture import Picture
 
@@ -26,25 +33,20 @@ _fetching = threading.RLock()
 
 @dataclass(frozen=True, eq=False)
 class HeldImage:
-    """The image in ``samples[index]``, fetched when it is needed.
-
-    `span` is the black and white of floats. It is the same for all of a source, so that a dark
-    image is not mistaken for one on another scale.
-    """
+    """The image in ``samples[index]``, fetched when it is needed."""
 
     samples: Any
     index: int
-    span: tuple[float, float] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Send another machine this one image, not the whole dataset."""
         try:
-            return HeldImage, ([self.fetch()], 0, self.span)
+            return HeldImage, ([self.fetch()], 0)
         except UnreadableError as error:
-            return HeldImage, ([error], 0, self.span)
+            return HeldImage, ([error], 0)
 
     def fetch(self) -> np.ndarray | Image.Image | bytes:
-        """An (h, w) or (h, w, 2 to 4) array, a loaded PIL image, or the bytes of a file."""
+        """An (h, w) or (h, w, c) array, a loaded PIL image, or the bytes of a file."""
         try:
             with _fetching:
                 return _as_image(split_sample(self.samples[self.index])[0])
@@ -56,57 +58,59 @@ class HeldImage:
         if isinstance(image, bytes):
             return hashlib.sha256(image).hexdigest()
         if isinstance(image, np.ndarray):
-            digest = hashlib.sha256(f"{image.shape} {image.dtype.str} {self.span}".encode())
+            digest = hashlib.sha256(f"{image.shape} {image.dtype.str}".encode())
             digest.update(np.ascontiguousarray(image).data)
             return digest.hexdigest()
         extras = [image.info.get(key) for key in ("icc_profile", "nclx_profile", "transparency")]
         header = image.mode, image.size, orientation_of(image), image.getpalette(None), extras
         return hashlib.sha256(repr(header).encode() + image.tobytes()).hexdigest()
 
-    def picture(self, size: int) -> Picture:
+    def holds_samples(self, bands: bool) -> bool:
+        """Whether `stored` may give any that a range, or `bands` if some are named, applies to."""
+        image = self.fetch()
+        if isinstance(image, np.ndarray):
+            return bands or image.dtype != np.uint8 or np.atleast_3d(image).shape[2] > 4
+        return holds_samples(image[:32]) if isinstance(image, bytes) else image.mode[0] in "IF"
+
+    def stored(self, bands: tuple[int, ...] | None) -> Samples | None:
         image = self.fetch()
         if isinstance(image, bytes):
-            return read_image(io.BytesIO(image), size)
-        notes: list[str] = []
-        if isinstance(image, np.ndarray):
-            return to_picture(from_samples(image, notes, span=self.span), size, 1, notes)
-        orientation = orientation_of(image)
-        if image.mode[0] in "IF":
-            image = from_samples(np.asarray(image), notes)
-        return to_picture(image, size, orientation, notes)
+            return read_samples(io.BytesIO(image), bands)
+        return _samples_of(image, bands)
+
+    def picture(self, size: int, display: Display) -> Picture:
+        image = self.fetch()
+        if isinstance(image, bytes):
+            return read_image(io.BytesIO(image), size, display)
+        if isinstance(image, Image.Image) and image.mode[0] not in "IF":
+            return to_picture(image, size, orientation_of(image), [])
+        return _samples_of(image, display.bands).picture(size, display.span)
 
 
 def hold(samples: Any, name: str) -> list[HeldImage]:
-    """Refer to each image of a sequence or map-style dataset, having checked a spread of them."""
+    """Refer to each image of a sequence or map-style dataset, having checked that one is usable."""
     count = len(samples)
-    ranges = []
-    checked = False
+    fault = None
     for index in np.unique(np.linspace(0, count - 1, min(count, _SAMPLED), dtype=int)).tolist():
         held = HeldImage(samples, index)
         try:
-            image = held.fetch()
-            if not checked and held.digest() != held.digest():
+            if held.digest() != held.digest():
                 raise InputError(
                     f"{name} gives a different image each time it is read;"
                     " turn off its random augmentation"
                 )
-            checked = True
-            if not isinstance(image, np.ndarray) or image.dtype.kind != "f":
-                break
-            ranges.append(finite_range(image))
         except UnreadableError as error:
             fault = error
-    if count and not checked:
-        raise InputError(f"{name} holds no usable image: {fault}")
-    span = None
-    if ranges:
-        low, high = np.min(ranges), np.max(ranges)
-        if (span := float_span(low, high)) is None:
-            raise InputError(
-                f"the pixels of {name} run from {low:.3g} to {high:.3g}; give floats from 0 to 1,"
-                " -1 to 1 or 0 to 255, without a model's normalisation"
-            )
-    return [HeldImage(samples, index, span) for index in range(count)]
+        else:
+            return [HeldImage(samples, index) for index in range(count)]
+    raise InputError(f"{name} holds no usable image: {fault}")
+
+
+def _samples_of(image: np.ndarray | Image.Image, bands: tuple[int, ...] | None) -> Samples:
+    samples = Samples.of(np.asarray(image), bands)
+    if isinstance(image, Image.Image):
+        samples.orientation = orientation_of(image)
+    return samples
 
 
 def split_sample(sample: Any) -> tuple[Any, dict[str, Any]]:
@@ -159,11 +163,11 @@ def _as_image(value: Any) -> np.ndarray | Image.Image | bytes:
         array = as_array(value)
     except ValueError as error:
         raise UnreadableError("its rows of pixels differ in length") from error
-    if array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
+    if array.ndim == 3 and array.shape[0] < min(array.shape[2], MIN_SIDE) and array.shape[2] > 4:
         array = np.moveaxis(array, 0, 2)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
-    fits = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
+    fits = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= max(min(array.shape[:2]), 4))
     if not fits or not array.size or array.dtype.kind not in "biuf":
         raise UnreadableError(
             f"it is a {type(value).__name__} of shape {array.shape}, not a PIL image or an array"

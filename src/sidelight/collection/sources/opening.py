@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from sidelight.collection import files
 from sidelight.collection.collection import Collection, Rows
 from sidelight.collection.digests import Memo
 from sidelight.collection.keys.values import Column, key_name, texts
+from sidelight.collection.sources.companions import describe_companions, find_companions
+from sidelight.collection.sources.excluding import Exclusion
 from sidelight.collection.sources.memory import IMAGE_FIELDS, is_image
 from sidelight.collection.sources.part import ABSENT, Part, check_count
 from sidelight.collection.sources.readers import read_cells, read_files, read_folder, read_samples
@@ -24,15 +26,20 @@ from sidelight.collection.sources.tables import (
 )
 from sidelight.collection.video.keyframes import open_videos
 from sidelight.errors import InputError
-from sidelight.execution.runtime import Progress, silent
+from sidelight.execution.runtime import Progress, Runtime, silent
 
 _KINDS = "a folder, a video, or a table (CSV, TSV, Parquet or JSON Lines) with a 'path' column"
 
 
 def read_collection(
-    source: Any, progress: Progress = silent, *, memo: Memo | None = None, threads: int = 1
+    source: Any,
+    progress: Progress = silent,
+    *,
+    memo: Memo | None = None,
+    threads: int = 1,
+    exclude: Sequence[str] = (),
 ) -> Collection:
-    """List the images of one source or several. Videos are scanned; no image is opened.
+    """List the images of one source or several. Videos are scanned, and companions left out.
 
     Parameters
     ----------
@@ -42,14 +49,30 @@ def read_collection(
     progress : receives the progress of each stage.
     memo : keeps what is found in videos, so that the next run need not scan them.
     threads : for scanning videos and reading metadata.
+    exclude : globs of the files to leave out.
     """
+    files.start_run()
     named = _name_sources(source)
+    exclusion = Exclusion(exclude)
+    companions: list[tuple[str, str]] = []
     parts: list[Part] = []
     sizes = []
     for name, one in named.items():
         members = _members(one) or [[]]
         labels = [name] if len(members) == 1 else [f"{name}/{i + 1}" for i in range(len(members))]
-        read = [_read(*pair, progress) for pair in zip(members, labels, strict=True)]
+        read = []
+        for member, label in zip(members, labels, strict=True):
+            root = files.absolute(os.fspath(member)) if _is_path(member) else None
+            part = _read(member, label, progress)
+            folder = root is not None and files.is_folder(root)
+            part = exclusion.apply(part, root if folder or not root else files.split(root)[0])
+            if not part.items:
+                raise InputError(f"--exclude leaves nothing of {label}")
+            if folder:  # a file that a table or the user names is wanted, whatever it is
+                found = find_companions(part, memo, Runtime(threads, progress=progress))
+                companions += [(kind, part.items[index].path) for index, kind in found.items()]
+                part = part.without(set(found))
+            read.append(part)
         parts += read
         sizes.append(sum(len(part.items) for part in read))
         check_count(sum(sizes), "the collection")
@@ -81,6 +104,7 @@ def read_collection(
         rows=Rows(rows, origins),
         progress=progress,
         threads=threads,
+        notes=(*describe_companions(companions), *exclusion.notes()),
     )
 
 
@@ -193,7 +217,7 @@ def _read(source: Any, name: str, progress: Progress) -> Part:
 
 
 def _read_path(typed: str) -> Part:
-    path = files.absolute(typed)
+    path, typed = files.absolute(typed), files.printable(typed)
     if not typed or not files.exists(path):
         raise InputError(f"{typed!r} does not exist; a source is {_KINDS}")
     if files.is_folder(path):

@@ -8,6 +8,7 @@ from sidelight.collection.item import Item
 from sidelight.collection.keys.values import Column
 from sidelight.collection.sources.limits import MAX_IMAGES
 from sidelight.errors import InputError
+from sidelight.remote import without_secrets
 
 ABSENT = ""
 """In a column of several sources: the item's source has no such column. A blank cell is None."""
@@ -31,15 +32,31 @@ class Part:
     skipped: list[dict[str, str]] = field(default_factory=list)
     rows: list[int] | None = None
 
+    def without(self, left_out: set[int]) -> "Part":
+        """The part less these items, whose rows then have none."""
+        if not left_out:
+            return self
+        kept = [index for index in range(len(self.items)) if index not in left_out]
+        place = {index: new for new, index in enumerate(kept)}
+        rows = range(len(self.items)) if self.rows is None else self.rows
+        return Part(
+            [self.items[index] for index in kept],
+            [self.levels[index] for index in kept],
+            {key: [column[index] for index in kept] for key, column in self.columns.items()},
+            self.skipped,
+            [place.get(row, -1) for row in rows],
+        )
+
 
 def file_item(path: str) -> Item:
     """The item for a file, with the fault that its name alone shows."""
+    signed, path = path, without_secrets(path)
     if (shown := printable(path)) != path:
         return Item(shown, fault="its name is not valid UTF-8; rename it")
     if kind_of(path) == "foreign":
         kind = suffix_of(path).upper()
         return Item(path, fault=f"{kind} files are not read; export it as JPEG, PNG or TIFF")
-    return Item(path)
+    return Item(path, signed=None if signed == path else signed)
 
 
 def levels_below_shared_folder(items: Sequence[Item]) -> list[Levels]:

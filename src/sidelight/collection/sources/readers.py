@@ -12,6 +12,7 @@ from sidelight.collection.sources.locating import Locator
 from sidelight.collection.sources.masks import OwnRegions, take_regions
 from sidelight.collection.sources.memory import IMAGE_FIELDS, hold, is_image, split_sample
 from sidelight.collection.sources.part import (
+    Levels,
     Part,
     check_count,
     file_item,
@@ -28,18 +29,20 @@ _LONGEST_VALUE = 64
 def read_folder(root: str) -> Part:
     """Every image and video under a folder. No file is opened."""
     skipped: list[dict[str, str]] = []
+    lost: list[tuple[str, Levels, str]] = []
     found = []
-    for path, levels in walk(root, skipped):
+    for path, levels in walk(root, skipped, lost):
         if kind_of(path) in ("image", "video", "foreign"):
-            found.append((levels, path))
+            found.append((levels, file_item(path)))
             check_count(len(found), root)
-    if not found:
-        reason = f" ({skipped[0]['path']}: {skipped[0]['reason']})" if skipped else ""
-        raise InputError(f"{root} holds no images or videos{reason}")
-    found.sort()
+    if not found and not any(kind_of(path) for path, *_ in lost):
+        reason = f" ({lost[0][0]}: {lost[0][2]})" if lost else ""
+        raise InputError(f"{printable(root)} holds no images or videos{reason}")
+    found += [(levels, Item(printable(path), fault=reason)) for path, levels, reason in lost]
+    found.sort(key=lambda pair: (pair[0], pair[1].path))
     nested = any(levels for levels, _ in found)
     own = (split(root)[1],)
-    items = [file_item(path) for _, path in found]
+    items = [item for _, item in found]
     return Part(items, [levels if nested else own for levels, _ in found], skipped=skipped)
 
 
@@ -136,20 +139,24 @@ def _file_part(
     skipped = []
     index_of: dict[str, int] = {}
     rows = []
-    for row, typed in enumerate(paths):
-        if is_missing(typed):
+    spelt = [None if is_missing(typed) else _spelling(typed) for typed in paths]
+    located = [None if typed is None else locator.find(typed) for typed in spelt]
+    bare_names = any(
+        place and place[1] and not kind_of(typed or "")
+        for typed, place in zip(spelt, located, strict=True)
+    )
+    for row, place in enumerate(located):
+        if place is None:
             if any(column[row] for column in columns.values()):
                 skipped.append(skip(name, f"row {row + 1} has no path"))
             rows.append(-1)
             continue
-        path, found = locator.find(
-            os.fspath(typed) if isinstance(typed, str | os.PathLike) else str(texts([typed])[0])
-        )
-        if not found and kind_of(path) is None:  # a total or a footnote, whose cells are no values
+        path, found = place
+        if not found and not bare_names and kind_of(path) is None:  # a total or a footnote
             skipped.append(skip(path, _MISSING))
             rows.append(-1)
             continue
-        index = index_of.setdefault(path, len(items))
+        index = index_of.setdefault(printable(path), len(items))
         rows.append(index)
         if index == len(items):
             items.append(file_item(path) if found else Item(printable(path), fault=_MISSING))
@@ -172,6 +179,10 @@ def _file_part(
     if len(items) < len(rows):
         columns = {key: merge_rows(column, rows, len(items)) for key, column in columns.items()}
     return Part(items, levels, columns, skipped, rows)
+
+
+def _spelling(cell: Any) -> str:
+    return os.fspath(cell) if isinstance(cell, str | os.PathLike) else str(texts([cell])[0])
 
 
 def _with_regions(item: Item, regions: OwnRegions) -> Item:

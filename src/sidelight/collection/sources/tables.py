@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import IO, Any
 
-from sidelight.collection.files import kind_of, open_file, suffix_of
+from sidelight.collection.files import kind_of, open_file, printable, suffix_of
 from sidelight.collection.keys.values import key_name
 from sidelight.collection.sources.part import check_count
 from sidelight.errors import InputError, UnreadableError
@@ -26,8 +26,9 @@ Cells = dict[str, list[Any]]
 
 def read_table(path: str) -> Cells:
     """The columns of a CSV, TSV, JSON Lines or Parquet file, by `key_name`."""
+    location, path = path, printable(path)
     try:
-        with open_file(path) as file:
+        with open_file(location) as file:
             if suffix_of(path) in ("parquet", "pq"):
                 return _read_parquet(file, path)
             lines = _lines(io.TextIOWrapper(file, encoding="utf-8-sig", newline=""), path)

@@ -4,19 +4,18 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from typing import Any, cast
 
 import av
+import av.filter
 import numpy as np
 from av.video.reformatter import Interpolation
 from PIL import Image
 
-from sidelight.collection.decode.colour import from_broadcast
-from sidelight.collection.decode.images import check_size
+from sidelight.collection.decode.colour import space_of
 from sidelight.collection.decode.pixels import to_picture
 from sidelight.collection.files import is_url, open_file, stamp_of
-from sidelight.collection.sources.limits import MAX_PIXELS
+from sidelight.collection.sources.limits import MAX_PIXELS, check_size
 from sidelight.errors import UnreadableError
 from sidelight.picture import Picture
 
@@ -30,6 +29,10 @@ _ORIENTATIONS = {  # the signs of a display matrix's first four terms, as an EXI
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
+_LENIENT_TAGS: dict[str, Any] = (  # from version 19, PyAV never fails on a tag that is not UTF-8
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+_UNTAGGED = 2  # the code point of an unspecified matrix
 _TOLERANCE = 1e-5  # seconds
 _NEAR = 0.5  # seconds that are quicker to decode than to seek over
 _MAX_IDLE = 4
@@ -51,7 +54,7 @@ class Video:
     """
 
     def __init__(self, path: str, threads: int = 1) -> None:
-        self.path, self.stamp = path, stamp_of(path)[0]
+        self.path, self.stamp = path, stamp_of(path).text
         with ExitStack() as stack:
             file = stack.enter_context(open_file(path))
             if not file.read(1):
@@ -62,7 +65,7 @@ class Video:
                     file if is_url(path) else path,
                     # A playlist with a video's extension must not reach the network.
                     container_options={"protocol_whitelist": "file"},
-                    metadata_errors="replace",
+                    **_LENIENT_TAGS,
                 )
             )
             stream: Any = self.container.streams.best("video")
@@ -223,7 +226,7 @@ def _reader(path: str, time: float, seekable: bool) -> Iterator[Video]:
 
 def _borrow(path: str, time: float, seekable: bool) -> Video:
     """The idle reader that is nearest before `time`, or a new one."""
-    stamp = stamp_of(path)[0]
+    stamp = stamp_of(path).text
     with _idle_lock:
         # One that has sought or skipped frames cannot count them for a video without a clock.
         same = [
@@ -246,10 +249,35 @@ def _to_picture(frame: av.VideoFrame, pixel_aspect: float, size: int) -> Picture
     check_size(width, frame.height)
     if width != frame.width:
         notes.append("non-square pixels")
-    rgb = frame.to_ndarray(width=width, format="rgb24", interpolation=_EXACT, threads=1)
-    picture = to_picture(Image.fromarray(rgb), size, _orientation_of(frame), notes)
-    pixels = from_broadcast(picture.pixels, frame.color_primaries, frame.color_trc, notes)
-    return replace(picture, pixels=pixels, conversions=tuple(notes))
+    orientation, space = _orientation_of(frame), space_of(frame.color_primaries, frame.color_trc)
+    # As players do. Left to itself, FFmpeg takes any untagged frame for standard definition.
+    hd = frame.width >= 1280 or frame.height > 576
+    matrix = "itu709" if hd and frame.colorspace == _UNTAGGED else None
+    if frame.interlaced_frame:
+        notes.append("deinterlaced")
+        frame = _deinterlace(frame)
+    rgb = frame.to_ndarray(
+        width=width, format="rgb24", src_colorspace=matrix, interpolation=_EXACT, threads=1
+    )
+    return to_picture(Image.fromarray(rgb), size, orientation, notes, space=space)
+
+
+def _deinterlace(frame: av.VideoFrame) -> av.VideoFrame:
+    """The first field, with the other's lines filled in. It needs no other frame."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base="1/1000",
+        colorspace=str(int(frame.colorspace)),
+        range=str(int(frame.color_range)),
+    )
+    graph.link_nodes(source, graph.add("estdif", mode="frame"), graph.add("buffersink")).configure()
+    graph.push(frame)
+    graph.push(None)
+    return cast("av.VideoFrame", graph.pull())
 
 
 def _orientation_of(frame: av.VideoFrame) -> int:

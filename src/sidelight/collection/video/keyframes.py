@@ -1,7 +1,6 @@
 """The videos of a collection, replaced by their keyframes."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,8 @@ from sidelight.collection.digests import Memo
 from sidelight.collection.files import kind_of, skip
 from sidelight.collection.item import Item
 from sidelight.errors import UnreadableError
-from sidelight.execution.runtime import Progress
+from sidelight.execution.parallel import parallel_map
+from sidelight.execution.runtime import Progress, Runtime
 
 if TYPE_CHECKING:
     from sidelight.collection.video.shots import Shots
@@ -27,11 +27,11 @@ def open_videos(
     Returns the items, the entry that each came from, and its shot in its video (-1 for a still).
     """
     is_video = [not e.fault and not e.image and kind_of(e.path) == "video" for e in entries]
-    paths = list({e.path: None for e, video in zip(entries, is_video, strict=True) if video})
+    paths = list({e.location: None for e, video in zip(entries, is_video, strict=True) if video})
     scans = _scan_all(paths, progress, memo, threads) if paths else {}
     items, origins, shots = [], [], []
     for origin, entry in enumerate(entries):
-        scan = scans[entry.path] if is_video[origin] else None
+        scan = scans[entry.location] if is_video[origin] else None
         if scan is None or isinstance(scan, str):
             found = [(-1, replace(entry, fault=scan) if scan else entry)]
         else:
@@ -66,12 +66,9 @@ def _scan_all(
 
     scans: dict[str, Shots | str] = {}
     progress("Finding shots", 0, len(paths))
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for path, found in zip(paths, pool.map(scan, paths), strict=True):
-                scans[path] = found
-                progress("Finding shots", len(scans), len(paths))
-        finally:
-            stop.set()  # on Ctrl-C, do not wait for the end of a long video
-            pool.shutdown(cancel_futures=True)
+    # On Ctrl-C, `stop` saves waiting for the end of a long video.
+    results = parallel_map(scan, paths, Runtime(threads), stop=stop)
+    for path, found in zip(paths, results, strict=True):
+        scans[path] = found
+        progress("Finding shots", len(scans), len(paths))
     return scans

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from sidelight.collection.digests import Memo, video_digest
+from sidelight.collection.digests import Memo, file_digest
 from sidelight.collection.video.frames import Video, video_errors
 from sidelight.errors import UnreadableError
 
@@ -59,7 +59,7 @@ def scan_video(
     """
     if memo is None:
         return _scan(path, threads, stop)
-    key = hashlib.sha256(f"shots {_VERSION} {video_digest(path, memo)}".encode()).hexdigest()
+    key = hashlib.sha256(f"shots {_VERSION} {file_digest(path, memo)}".encode()).hexdigest()
     if noted := memo.get(key):
         return Shots(**json.loads(noted))
     scan = _scan(path, threads, stop)

@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.collection import Item, read_picture
+from sidelight.collection import Item, content_key, read_picture
+from sidelight.collection.decode.items import DECODER
 from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
-from sidelight.features.digests import digest_of
 from sidelight.features.extraction import Features, extract
 from sidelight.learn.folds import balanced_sample
 from sidelight.learn.portmanteau.sites import POSITION
@@ -159,7 +159,9 @@ def learn_vocabularies(
             items[i] for i in balanced_sample(labels, _DEEP_IMAGES if deep else _SAMPLE_IMAGES, rng)
         ]
         source = load_backbone(backbone, runtime.device).key if deep else None
-        identity = json.dumps([VERSION, source, seed, [_digest(item, cache) for item in sample]])
+        identity = json.dumps(
+            [VERSION, DECODER, source, seed, [_digest(item, cache) for item in sample]]
+        )
         notes = {name: f"vocabulary {name} {identity}" for name in kind}
         for name, note in notes.items():
             if stored := cache.get(note):
@@ -188,7 +190,7 @@ def _patches(items: Sequence[Item], backbone: str, runtime: Runtime) -> Features
 
 def _digest(item: Item, cache: Cache) -> str | None:
     try:
-        return digest_of(item, cache)
+        return content_key(item, cache)
     except UnreadableError:
         return None
 

@@ -7,10 +7,10 @@ from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from sidelight.collection import Grouping
+from sidelight.collection import Globs, Grouping, Numbers, Reading
 from sidelight.comparison import Pattern
 from sidelight.errors import InputError
-from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.learn.d2c2.common import Order
@@ -39,6 +39,9 @@ def diff(
     detail: str = "normal",
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
+    exclude: Globs = None,
+    pixel_range: Numbers = None,
+    bands: Numbers = None,
     method: str = "scan",
     common_order: Order = "consistency",
     name: bool = False,
@@ -59,6 +62,7 @@ def diff(
     unit : images that share this key count as one observation. Copies and bursts always do,
         unless the unit is "path".
     cues, detail, backbone, ignore : see `VisionSettings.parse`.
+    exclude, pixel_range, bands : see `Reading.parse`.
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
         the other half.
     common_order : "consistency" across the groups, or the paper's "kmeans".
@@ -72,7 +76,8 @@ def diff(
     ------
     InputError : if the source, a key or a setting is wrong. An unreadable image is only skipped.
     """
-    running = Runtime(**runtime)
+    running, seed = Runtime(**runtime), check_seed(seed)
+    reading = Reading.parse(exclude, pixel_range, bands)
     vision = VisionSettings.parse(cues, detail, backbone, ignore)
     _check_choice("method", method, METHODS)
     _check_choice("common_order", common_order, get_args(Order))
@@ -80,11 +85,23 @@ def diff(
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
     naming = Naming(vocabulary, name_model) if name or vocabulary is not None else None
 
-    collection = open_collection(source, running)
+    collection = open_collection(source, running, reading)
     grouping = collection.grouping(by)
     _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
-    dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
-    _check_groups(grouping, dataset.groups, dataset.names, dataset.skipped)
+    whole = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
+    _check_groups(grouping, np.append(whole.groups, whole.unreadable.groups), whole.names)
+    dataset = whole.with_images()
+    if np.count_nonzero(np.bincount(dataset.groups) > 1) < 2:
+        return assemble(
+            whole,
+            [],
+            [],
+            running,
+            command="diff",
+            verdict="untested",
+            notes=["Fewer than two groups have images that could be read."],
+            settings={"method": method, "permutations": None, "seed": seed},
+        )
 
     discovery = discover(
         dataset.views,
@@ -102,7 +119,7 @@ def diff(
     tested = discovery.testable.any()
     verdict = "different" if discovery.found else "no difference"
     return assemble(
-        dataset,
+        whole,
         patterns,
         sightings,
         running,
@@ -122,19 +139,14 @@ def _check_groups(
     grouping: Grouping,
     codes: np.ndarray,
     names: Sequence[str],
-    skipped: Sequence[dict[str, str]] = (),
 ) -> None:
     sizes = np.bincount(codes, minlength=len(names))
-    unread = ""
-    if skipped:
-        path, reason = skipped[0]["path"], skipped[0]["reason"]
-        unread = f" {counted(len(skipped), 'file')} could not be read, such as {path}: {reason}."
     if len(names) < 2:
         found = f"only one group, {names[0]!r}" if names else "no groups"
         raise InputError(
             f"a diff needs two groups or more, and {grouping.key!r} gives {found}. Put the images"
             " in a subfolder for each group, give several sources, or choose a key with --by;"
-            f" `sidelight survey` lists the keys.{unread}"
+            f" `sidelight survey` lists the keys."
         )
     if len(names) > MOST_GROUPS:
         raise InputError(
@@ -144,7 +156,7 @@ def _check_groups(
     if np.count_nonzero(sizes > 1) < 2:
         raise InputError(
             f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is"
-            f" something that images share. Add images, or choose another --by.{unread}"
+            f" something that images share. Add images, or choose another --by."
         )
 
 

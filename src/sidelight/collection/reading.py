@@ -1,0 +1,94 @@
+"""What a user can say about how sources are read."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sidelight.collection.decode.ranges import FLOAT, INTEGER, Span
+from sidelight.errors import InputError
+
+Globs = str | Iterable[str] | None
+Numbers = str | Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The files to leave out, and how to show deep and many-band images. Build it with `parse`.
+
+    Attributes
+    ----------
+    spans : black and white, for "integer" and for "float" samples. A run settles those it lacks.
+    """
+
+    exclude: tuple[str, ...] = ()
+    spans: Mapping[str, Span] = field(default_factory=dict)
+    bands: tuple[int, ...] | None = None
+
+    @classmethod
+    def parse(
+        cls, exclude: Globs = None, pixel_range: Numbers = None, bands: Numbers | int = None
+    ) -> "Reading":
+        """Validate what a user typed.
+
+        Parameters
+        ----------
+        exclude : a glob or several. Files and folders that match are left out.
+        pixel_range : "low,high" or two numbers: black and white in images of more than 8 bits.
+        bands : one to three of a TIFF's or an array's bands, counted from 1, to show as grey or as
+            red, green and blue.
+        """
+        spans = {} if pixel_range is None else dict.fromkeys((FLOAT, INTEGER), _span(pixel_range))
+        return cls(_globs(exclude), spans, None if bands is None else _bands(bands))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "exclude": list(self.exclude),
+            "pixel_range": {kind: list(span) for kind, span in self.spans.items()} or None,
+            "bands": list(self.bands) if self.bands else None,
+        }
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any], exclude: Globs = None) -> "Reading":
+        """The range and bands of an earlier run, if it has any, for reading other files."""
+        spans = {kind: _span(span) for kind, span in (settings.get("pixel_range") or {}).items()}
+        bands = settings.get("bands")
+        return cls(_globs(exclude), spans, _bands(bands) if bands else None)
+
+
+def _globs(typed: Any) -> tuple[str, ...]:
+    if typed is None:
+        return ()
+    globs = [typed] if isinstance(typed, str) or not isinstance(typed, Iterable) else list(typed)
+    if not all(isinstance(glob, str | os.PathLike) and glob for glob in globs):
+        raise InputError(f"exclude is a glob or a list of them, such as '*_old.jpg'; got {typed!r}")
+    return tuple(map(os.fspath, globs))
+
+
+def _span(typed: Any) -> Span:
+    numbers = _numbers(typed)
+    if len(numbers) != 2 or numbers[0] >= numbers[1]:
+        raise InputError(
+            f"the pixel range is low,high with low < high, such as 0,4095; got {typed!r}"
+        )
+    return numbers[0], numbers[1]
+
+
+def _bands(typed: Any) -> tuple[int, ...]:
+    numbers = _numbers(typed)
+    if not 1 <= len(numbers) <= 3 or not all(n >= 1 and n.is_integer() for n in numbers):
+        raise InputError(
+            f"bands are one to three whole numbers counted from 1, such as 4,3,2; got {typed!r}"
+        )
+    return tuple(map(int, numbers))
+
+
+def _numbers(typed: Any) -> list[float]:
+    """Empty unless all are finite numbers."""
+    parts = typed.split(",") if isinstance(typed, str) else typed
+    try:
+        numbers = list(map(float, parts if isinstance(parts, Iterable) else [parts]))
+    except (TypeError, ValueError):
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
