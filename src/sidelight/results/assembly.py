@@ -1,6 +1,7 @@
 """Put a dataset and its patterns together as a result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def assemble(
     items, vision = dataset.features.items, dataset.settings
     comparison = Comparison(
         groups=dataset.describe_groups(),
-        patterns=tuple(patterns),
+        patterns=tuple(_for_every_group(pattern, dataset.names) for pattern in patterns),
         matches=matches,
         examples=illustrate(dataset, patterns, sightings, runtime),
         detectors={
@@ -59,3 +60,12 @@ def assemble(
         **fields,
     )
     return Result(comparison, mask_of)
+
+
+def _for_every_group(pattern: Pattern, names: Sequence[str]) -> Pattern:
+    """In a group with no readable image, no match is seen and any prevalence is possible."""
+    return replace(
+        pattern,
+        prevalence={name: pattern.prevalence.get(name, 0.0) for name in names},
+        intervals={name: pattern.intervals.get(name, (0.0, 1.0)) for name in names},
+    )

@@ -8,10 +8,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sidelight.collection import Collection, Grouping
+from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.errors import InputError
-from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import EVERY_IMAGE, Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.features.units import Units, count_units
@@ -20,6 +20,7 @@ from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.association import association, holm, same_groups, tangles
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.permutation import ALPHA, PERMUTATIONS, scan
+from sidelight.remote import without_secrets
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff.compare import MOST_GROUPS
 from sidelight.workflows.diff.proposals import mapper_of, propose
@@ -70,6 +71,9 @@ def survey(
     detail: str = "normal",
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
+    exclude: Globs = None,
+    pixel_range: Numbers = None,
+    bands: Numbers = None,
     seed: int = 0,
     **runtime: Unpack[RuntimeOptions],
 ) -> Survey:
@@ -79,12 +83,14 @@ def survey(
 
     Parameters
     ----------
-    source, unit, cues, detail, backbone, ignore, seed, **runtime : as for `diff`.
+    source, unit, cues, detail, backbone, ignore, exclude, pixel_range, bands, seed, **runtime :
+        as for `diff`.
     keys : the keys to look at; by default every one that some image has a value for.
     """
-    running = Runtime(**runtime)
+    running, seed = Runtime(**runtime), check_seed(seed)
+    reading = Reading.parse(exclude, pixel_range, bands)
     vision = VisionSettings.parse(cues, detail, backbone, ignore)
-    collection = open_collection(source, running)
+    collection = open_collection(source, running, reading)
     summaries = _summaries(collection, keys)
     everything = Grouping(np.zeros(len(collection), np.intp), ["all"])
     dataset = prepare(collection, everything, vision, running, unit=unit, seed=seed)
@@ -104,7 +110,7 @@ def survey(
         if grouped[i] is first or grouped[j] is first
     ]
     control = first and _control(first, [entry for entry, _ in partners], rows)
-    options = _options(vision, unit, seed, running, cues is None, backbone is None)
+    options = _options(vision, reading, unit, seed, running, cues is None, backbone is None)
     return Survey(
         images=len(dataset.kept),
         units=len(np.unique(dataset.units.units)),
@@ -112,7 +118,7 @@ def survey(
         tangles=tuple(Tangle((grouped[i].found.key, grouped[j].found.key), s) for i, j, s in pairs),
         command=_command(source, first, None, options),
         controlled=_command(source, first, control, options) if control else None,
-        notes=tuple(_notes(dataset, first, partners if unit is None else [])),
+        notes=(*dataset.notes(), *_notes(dataset, first, partners if unit is None else [])),
         skipped=tuple(dataset.skipped),
     )
 
@@ -259,6 +265,7 @@ def _notes(
 
 def _options(
     vision: VisionSettings,
+    reading: Reading,
     unit: Key,
     seed: int,
     runtime: Runtime,
@@ -275,6 +282,9 @@ def _options(
         ("--detail", vision.detail != "normal" and vision.detail),
         ("--backbone", not usual_backbone and vision.backbone),
         *(("--ignore", ",".join(map(str, box))) for box in vision.ignore),
+        *(("--exclude", glob) for glob in reading.exclude),
+        ("--pixel-range", ",".join(map(str, next(iter(reading.spans.values()), ())))),
+        ("--bands", ",".join(map(str, reading.bands or ()))),
         ("--seed", seed),
         ("--device", runtime.device != "cpu" and runtime.device),
         ("--cache", runtime.cache),
@@ -290,4 +300,4 @@ def _command(
         return None
     paths = [f"./{path}" if path.startswith("-") else path for path in map(os.fspath, sources)]
     keys = ["--by", by.found.key, *(["--control", control.found.key] if control else [])]
-    return shlex.join(["sidelight", "diff", *paths, *keys, *options])
+    return shlex.join(["sidelight", "diff", *map(without_secrets, paths), *keys, *options])
