@@ -79,3 +79,10 @@ def test_splits_spread_every_class():
     fold_of = stratified_folds(labels, 4, rng)
     assert np.bincount(fold_of[labels == 1]).tolist() == [2, 2, 2, 2]
     assert len(set(fold_of[labels == 2])) == 2
+
+
+def test_folds_keep_a_unit_whole_unless_it_is_all_of_a_class():
+    labels, units = np.repeat([0, 1, 2], 12), np.r_[np.arange(24) // 3, [99] * 12]
+    fold_of = stratified_folds(labels, 3, np.random.default_rng(0), units)
+    assert (np.ptp(fold_of[:24].reshape(8, 3), axis=1) == 0).all()
+    assert all(len(set(fold_of[labels == label])) == 3 for label in range(3))

@@ -230,3 +230,58 @@ def test_pickled_or_cut_arrays_are_refused(saved):
     (saved / "arrays.npz").write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match="damaged"):
         sidelight.load_model(saved)
+
+
+@pytest.mark.parametrize("same_cache", [True, False])
+def test_resaved_training_images_count_as_seen(saved, data, tmp_path, same_cache):
+    mixed = Path(shutil.copytree(data / "test", tmp_path / "mixed"))
+    for path in (data / "train").glob("*/[01].png"):
+        with Image.open(path) as image:
+            image.save(mixed / path.parent.name / f"again{path.stem}.jpg", quality=90)
+    cache = None if same_cache else tmp_path / "elsewhere"
+    result = sidelight.load_model(saved).evaluate(mixed, cache=cache)
+    assert (result.images.sum(), result.seen_in_training, result.unseen_accuracy) == (12, 6, 1)
+
+
+def test_copies_stay_on_one_side_of_the_validation(data, tmp_path):
+    root = Path(shutil.copytree(data / "train", tmp_path / "train"))
+    (root / "007" / "broken.png").unlink()
+    for path in root.glob("*/*.png"):
+        with Image.open(path) as image:
+            image.save(path.with_suffix(".jpg"), quality=90)
+    model = sidelight.train(root, cues="paper", words=20, jobs=1)
+    fitted, held_out, _ = model._classifier.encoder.validation_
+    assert len(held_out) and not set(fitted // 2) & set(held_out // 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("predict", "a.csv"), ("encode", "a.parquet"), ("words", "index.html")]
+)
+def test_only_unedited_output_is_replaced(run, saved, data, tmp_path, command, name):
+    arguments = command, saved, data / "test", "--out", tmp_path / name
+    assert run(*arguments)[0] == run(*arguments)[0] == 0
+    (tmp_path / name).write_text("mine")
+    status, _, error = run(*arguments)
+    assert (status, (tmp_path / name).read_text()) == (2, "mine") and "--force" in error
+    assert run(*arguments, "--force")[0] == 0
+    assert (tmp_path / name).read_bytes() != b"mine"
+
+
+def test_an_evaluation_may_lie_in_its_source(run, saved, data, tmp_path):
+    source = shutil.copytree(data / "test", tmp_path / "test")
+    arguments = "evaluate", saved, source, "--out", source / "scores", "--exclude", "broken.*"
+    first = run(*arguments)
+    assert first[0] == 0 and "broken" not in first[1]
+    assert run(*arguments)[:2] == first[:2]
+    (source / "scores" / "classes.csv").write_text("mine")
+    assert run(*arguments)[0] == 2
+
+
+def test_a_model_keeps_the_range_of_its_training(tmp_path):
+    rng = np.random.default_rng(0)
+    colour = CLASSES["007"]
+    images = [photo(colour, rng).astype(np.uint16) * gain + 1 for gain in (3, 15) * 4]
+    model = sidelight.train(images, ["dim", "bright"] * 4, method="bow", cues="histogram", words=8)
+    model.save(tmp_path / "model")
+    alone = sidelight.load_model(tmp_path / "model").predict(images[::2])
+    assert alone["label"].to_list() == ["dim"] * 4

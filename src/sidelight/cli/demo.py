@@ -16,6 +16,7 @@ def demo(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Folder for the images and the result.")
     ] = Path("sidelight-demo"),
+    force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cache: options.Cache = None,
@@ -26,7 +27,7 @@ def demo(
     from sidelight.workflows.demo import planting as workflow
 
     with progress_bars() as progress:
-        result = workflow.demo(out, seed, jobs=jobs, cache=cache, progress=progress)
+        result = workflow.demo(out, seed, force=force, jobs=jobs, cache=cache, progress=progress)
     if json:
         print_json(result.summary())
         return

@@ -11,6 +11,8 @@ from sidelight.cli.terminal import print_json, print_skipped, print_text, progre
 if TYPE_CHECKING:
     import polars as pl
 
+    from sidelight.execution.runtime import RuntimeOptions
+
 app = typer.Typer()
 
 _CLASSES_SHOWN = 20
@@ -40,6 +42,10 @@ def train(
     ] = None,
     cues: options.Cues = None,
     backbone: options.Backbone = None,
+    exclude: options.Exclude = None,
+    pixel_range: options.PixelRange = None,
+    bands: options.Bands = None,
+    force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -51,7 +57,7 @@ def train(
     from sidelight.store.models import check_destination
     from sidelight.workflows.classify import training
 
-    check_destination(out)
+    check_destination(out, force=force, cache=cache)
     with progress_bars() as progress:
         model = training.train(
             sources,
@@ -61,6 +67,9 @@ def train(
             words=words,
             cues=cues,
             backbone=backbone,
+            exclude=exclude,
+            pixel_range=pixel_range,
+            bands=bands,
             seed=seed,
             jobs=jobs,
             device=device,
@@ -68,10 +77,10 @@ def train(
             cluster=cluster,
             progress=progress,
         )
-    model.save(out)
+    model.save(out, force=force)
     summary = model.summary()
     _finish(
-        summary | {"out": out, "skipped": model.skipped},
+        summary | {"out": out, "skipped": model.skipped, "notes": model.notes},
         json,
         f"Trained {method} on {sum(summary['images']):,} images of {len(model.classes):,} classes,"
         f" and wrote {out}",
@@ -84,6 +93,8 @@ def predict(
     sources: options.Sources,
     out: Table,
     scores: Annotated[bool, Option("--scores", help="Add a column for every class.")] = False,
+    exclude: options.Exclude = None,
+    force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     cache: options.Cache = None,
@@ -94,18 +105,19 @@ def predict(
     from sidelight.workflows.classify.model import load_model
     from sidelight.workflows.classify.prediction import check_table_destination
 
-    check_table_destination(out, sources)
+    check_table_destination(out, sources, force)
     with progress_bars() as progress:
-        table = load_model(model).predict(
-            sources,
-            scores=scores,
-            jobs=jobs,
-            device=device,
-            cache=cache,
-            cluster=cluster,
-            progress=progress,
-        )
-    _write(table, out, json)
+        runtime: RuntimeOptions = {
+            "jobs": jobs,
+            "device": device,
+            "cache": cache,
+            "cluster": cluster,
+            "progress": progress,
+        }
+        loaded = load_model(model)
+        collection = loaded.open(sources, exclude=exclude, **runtime)
+        table = loaded.predict(collection, scores=scores, **runtime)
+    _write(table, collection.notes, out, force, json)
 
 
 @app.command()
@@ -113,6 +125,8 @@ def encode(
     model: Saved,
     sources: options.Sources,
     out: Table,
+    exclude: options.Exclude = None,
+    force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     cache: options.Cache = None,
@@ -123,12 +137,19 @@ def encode(
     from sidelight.workflows.classify.model import load_model
     from sidelight.workflows.classify.prediction import check_table_destination
 
-    check_table_destination(out, sources)
+    check_table_destination(out, sources, force)
     with progress_bars() as progress:
-        table = load_model(model).encode(
-            sources, jobs=jobs, device=device, cache=cache, cluster=cluster, progress=progress
-        )
-    _write(table, out, json)
+        runtime: RuntimeOptions = {
+            "jobs": jobs,
+            "device": device,
+            "cache": cache,
+            "cluster": cluster,
+            "progress": progress,
+        }
+        loaded = load_model(model)
+        collection = loaded.open(sources, exclude=exclude, **runtime)
+        table = loaded.encode(collection, **runtime)
+    _write(table, collection.notes, out, force, json)
 
 
 @app.command()
@@ -140,6 +161,8 @@ def evaluate(
         str | None,
         Option(metavar="DIR", help="A folder for each class's results and the confusion plot."),
     ] = None,
+    exclude: options.Exclude = None,
+    force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     cache: options.Cache = None,
@@ -151,11 +174,12 @@ def evaluate(
     from sidelight.workflows.classify.model import load_model
 
     if out is not None:
-        check_destination(out)
+        check_destination(out, force=force, cache=cache)
     with progress_bars() as progress:
         result = load_model(model).evaluate(
             sources,
             label,
+            exclude=exclude,
             jobs=jobs,
             device=device,
             cache=cache,
@@ -178,14 +202,21 @@ def evaluate(
     if len(weakest) > _CLASSES_SHOWN:
         lines.append(f"... and {len(weakest) - _CLASSES_SHOWN:,} classes that do at least as well.")
     if result.seen_in_training:
-        lines.append(
-            f"{result.seen_in_training:,} of these images were used in training, so expect less"
-            " on new ones."
+        others = result.unseen_accuracy
+        outlook = (
+            "Expect less on new ones."
+            if others is None
+            else f"On the others, accuracy is {others:.1%}."
+        )
+        lines.insert(
+            1,
+            f"{result.seen_in_training:,} of these images were used in training, counting"
+            f" copies. {outlook}",
         )
     if out is None:
         lines.append("Add --out DIR for every class's results and a confusion plot.")
     else:
-        result.save(out)
+        result.save(out, force=force)
         lines.append(f"Wrote {out}")
     _finish(summary, json, *lines)
 
@@ -195,6 +226,8 @@ def words(
     model: Saved,
     sources: options.Sources,
     out: Annotated[str, Option(metavar="FILE", help="The .html page to write.")],
+    exclude: options.Exclude = None,
+    force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     cache: options.Cache = None,
@@ -206,19 +239,29 @@ def words(
 
     with progress_bars() as progress:
         summary = load_model(model).write_words(
-            sources, out, jobs=jobs, device=device, cache=cache, cluster=cluster, progress=progress
+            sources,
+            out,
+            exclude=exclude,
+            force=force,
+            jobs=jobs,
+            device=device,
+            cache=cache,
+            cluster=cluster,
+            progress=progress,
         )
     _finish(summary | {"out": out}, json, f"Wrote {out}")
 
 
-def _write(table: "pl.DataFrame", out: str, json: bool) -> None:
+def _write(
+    table: "pl.DataFrame", notes: tuple[str, ...], out: str, force: bool, json: bool
+) -> None:
     """Write the rows of the images that could be read, and report the others."""
     from sidelight.workflows.classify.prediction import write_table
 
     read = table["skipped"].is_null()
-    write_table(table.filter(read).drop("skipped"), out)
+    write_table(table.filter(read).drop("skipped"), out, force)
     skipped = table.filter(~read).select("path", reason="skipped").to_dicts()
-    summary = {"images": int(read.sum()), "out": out, "skipped": skipped}
+    summary = {"images": int(read.sum()), "out": out, "skipped": skipped, "notes": list(notes)}
     _finish(summary, json, f"Wrote {summary['images']:,} rows to {out}")
 
 
@@ -226,6 +269,6 @@ def _finish(summary: dict[str, Any], json: bool, *lines: str) -> None:
     if json:
         print_json(summary)
         return
-    for line in lines:
+    for line in [*lines, *summary["notes"]]:
         print_text(line)
     print_skipped(summary["skipped"])

@@ -28,7 +28,7 @@ from sidelight.picture import Picture
 from sidelight.store.cache import Cache, RecordStore
 from sidelight.store.records import Record
 
-__all__ = ["Extractor", "Features", "extract", "open_collection"]
+__all__ = ["Extractor", "Features", "extract", "open_collection", "store_of"]
 
 T = TypeVar("T")
 
@@ -70,15 +70,18 @@ def open_collection(source: Any, runtime: Runtime, reading: Reading | None = Non
     return settle_display(collection, reading, runtime)
 
 
+def store_of(extractor: Extractor, runtime: Runtime) -> RecordStore:
+    return Cache(runtime.cache).store(f"{extractor.key} {extractor.size} {DECODER}")
+
+
 def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Features:
     """Put every item's features in the cache, and return a view of them.
 
     An item is skipped only for an `UnreadableError`. Any other error ends the run, since skipping
     on a fault of the program or the machine could bias one group.
     """
-    cache = Cache(runtime.cache)
-    store = cache.store(f"{extractor.key} {extractor.size} {DECODER}")
-    worker = _Worker(extractor, store, runtime.device)
+    worker = _Worker(extractor, store_of(extractor, runtime), runtime.device)
+    cache = worker.store.cache
     if runtime.cluster is not None:
         worker = replace(worker, token=secrets.token_hex(16))
         cache.put(worker.token, b"shared")

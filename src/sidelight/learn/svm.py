@@ -9,7 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    check_non_negative,
+    validate_data,
+)
 
 from sidelight.jit import compiled
 from sidelight.learn.folds import balanced_sample, stratified_folds
@@ -61,7 +66,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self.max_exact = max_exact
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "KernelSVM":
+    def fit(self, X: Any, y: Any, groups: Any = None) -> "KernelSVM":
+        """Rows that share a value in `groups` stay on one side of the validation of C."""
         if self.kernel not in ("chi2", "rbf", "linear"):
             raise ValueError(f"kernel must be 'chi2', 'rbf' or 'linear'; got {self.kernel!r}")
         check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
@@ -70,6 +76,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         check_scalar(self.max_exact, "max_exact", Integral, min_val=2)
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
+        check_consistent_length(y, groups)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("KernelSVM needs two classes or more; got 1 class")
@@ -85,7 +92,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         gram = self._as_kernel(gram)
         if self.C == "auto":
             self.validation_ = chosen
-            self.C_, self.validation_scores_ = _cross_validate(gram, signs[:, chosen], rng)
+            units = None if groups is None else np.asarray(groups)[chosen]
+            self.C_, self.validation_scores_ = _cross_validate(gram, signs[:, chosen], rng, units)
         else:
             self.C_ = float(self.C)
 
@@ -169,11 +177,11 @@ _STATE = ("basis", "mean", "scale", "weights", "intercept", "C")
 
 
 def _cross_validate(
-    gram: np.ndarray, signs: np.ndarray, rng: np.random.Generator
+    gram: np.ndarray, signs: np.ndarray, rng: np.random.Generator, units: np.ndarray | None
 ) -> tuple[float, np.ndarray]:
     """The best penalty, and the (n, classes) held-out scores that it gives."""
     labels = signs.argmax(axis=0)
-    fold_of = stratified_folds(labels, _FOLDS, rng)
+    fold_of = stratified_folds(labels, _FOLDS, rng, units)
     scores = np.zeros((len(_PENALTIES), *signs.T.shape), dtype=np.float32)
     for fold in np.unique(fold_of):
         held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)

@@ -5,6 +5,7 @@ changes them or relies on them: decoders are called by class, and limits are che
 """
 
 import io
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -51,6 +52,10 @@ _DECODERS: list[tuple[Any, type[ImageFile.ImageFile]]] = [
 _LARGE = 50_000_000
 _one_large_image = threading.Lock()
 """Held while an image of over `_LARGE` pixels is in memory, so that threads do not multiply it."""
+
+# What matters in a decoder's warnings reaches the user as the reason for skipping a file.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 def read_image(file: IO[bytes], size: int, display: Display) -> Picture:

@@ -1,6 +1,5 @@
 """TIFF files that hold samples: grey, RGB, channels as pages, and any number of bands."""
 
-import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +16,6 @@ from sidelight.errors import UnreadableError
 _ORIENTATION, _ICC_PROFILE, _NO_DATA = 274, 34675, 42113
 _GEOGRAPHIC = (33550, 33922, 34264, 34735, 42112, _NO_DATA)
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
-
-# What tifffile logs of a damaged file reaches the user as the reason for skipping it.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 @contextmanager

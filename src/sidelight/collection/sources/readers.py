@@ -24,6 +24,8 @@ from sidelight.execution.runtime import Progress
 
 _MISSING = "the file does not exist"
 _LONGEST_VALUE = 64
+_EVALUATION, _PLOT = "evaluation.json", "confusion.png"
+"""The one picture that Sidelight writes as a file, and what it is known by. It is no photo."""
 
 
 def read_folder(root: str) -> Part:
@@ -31,10 +33,14 @@ def read_folder(root: str) -> Part:
     skipped: list[dict[str, str]] = []
     lost: list[tuple[str, Levels, str]] = []
     found = []
+    evaluations = set()
     for path, levels in walk(root, skipped, lost):
+        if path.endswith(_EVALUATION):
+            evaluations.add(path.removesuffix(_EVALUATION) + _PLOT)
         if kind_of(path) in ("image", "video", "foreign"):
             found.append((levels, file_item(path)))
             check_count(len(found), root)
+    found = [(levels, item) for levels, item in found if item.path not in evaluations]
     if not found and not any(kind_of(path) for path, *_ in lost):
         reason = f" ({lost[0][0]}: {lost[0][2]})" if lost else ""
         raise InputError(f"{printable(root)} holds no images or videos{reason}")

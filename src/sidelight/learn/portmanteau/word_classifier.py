@@ -31,12 +31,13 @@ class WordClassifier:
         embeddings: np.ndarray | None = None,
         validation: Validation | None = None,
         seed: int = 0,
+        units: np.ndarray | None = None,
     ) -> "WordClassifier":
         """``validation`` is the encoder's: scores of images that its words had not seen."""
         svm = histogram_svm(seed).fit(histograms, labels)
         if embeddings is None or validation is None:
             return cls(svm)
-        probe = KernelSVM("linear", random_state=seed).fit(embeddings, labels)
+        probe = KernelSVM("linear", random_state=seed).fit(embeddings, labels, units)
         fitted, held_out, by_words = validation
         trial = KernelSVM("linear", C=probe.C_).fit(embeddings[fitted], labels[fitted])
         by_probe = trial.class_scores(embeddings[held_out])

@@ -82,10 +82,15 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _columns(self, image: Sites) -> np.ndarray:
         """(m, sites): the columns of the whole-image histogram that each site adds to."""
 
-    def fit(self, X: Sequence[Any], y: Any, progress: Progress = silent) -> Self:
-        """Learn from a sequence of images, which may be read lazily, and their classes."""
+    def fit(
+        self, X: Sequence[Any], y: Any, progress: Progress | None = None, groups: Any = None
+    ) -> Self:
+        """Learn from a sequence of images, which may be read lazily, and their classes.
+
+        Images that share a value in `groups`, such as a burst, stay on one side of the validation.
+        """
         y = column_or_1d(y)
-        check_consistent_length(range(len(X)), y)
+        check_consistent_length(range(len(X)), y, groups)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -101,7 +106,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.validation_: Validation | None = None
         self.trials_: dict[Setting, float] = {}
         if self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned):
-            self._search(sample, labels[chosen], chosen, seed, progress)
+            units = None if groups is None else np.asarray(groups)[chosen]
+            self._search(sample, labels[chosen], units, chosen, seed, progress or silent)
 
         images = sample if len(sample) == len(X) else (self._read(X, i) for i in range(len(X)))
         self._learn(images, labels, sample, seed)
@@ -197,12 +203,13 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self,
         images: list[Sites],
         labels: np.ndarray,
+        units: np.ndarray | None,
         indices: np.ndarray,
         seed: int,
         progress: Progress,
     ) -> None:
         """Fit on two thirds of the images and judge on the rest, changing one thing at a time."""
-        held = stratified_folds(labels, 3, np.random.default_rng(seed)) == 0
+        held = stratified_folds(labels, 3, np.random.default_rng(seed), units) == 0
         held &= np.bincount(labels)[labels] > 1
         if not held.any():
             return

@@ -14,7 +14,7 @@ from sidelight.collection import Grouping
 from sidelight.errors import InputError
 from sidelight.learn.metrics import ClassScores
 from sidelight.report.wording import counted
-from sidelight.store import atomic
+from sidelight.store import outputs
 from sidelight.store.exports import csv_bytes
 from sidelight.workflows.classify.prediction import some_names
 
@@ -31,13 +31,17 @@ class Evaluation(ClassScores):
     Attributes
     ----------
     classes : the model's classes, in the order of `confusion` and `average_precision`.
-    seen_in_training : how many of the images are, byte for byte, training images.
+    seen_in_training : how many of the images are copies or near-copies of training images.
+    unseen_accuracy : the accuracy on the others; None if there are none.
     skipped : ``{"path", "reason"}`` for each image that was left out.
+    notes : sentences on how the sources were read.
     """
 
     classes: list[str]
     seen_in_training: int
+    unseen_accuracy: float | None
     skipped: list[dict[str, str]]
+    notes: list[str]
 
     def __repr__(self) -> str:
         return f"<Evaluation of {counted(self.images.sum(), 'image')}: {self.accuracy:.1%} right>"
@@ -67,7 +71,9 @@ class Evaluation(ClassScores):
             "ap": dict(zip(table["class"], table["ap"], strict=True)),
             "classes": table.to_dicts(),
             "seen_in_training": self.seen_in_training,
+            "unseen_accuracy": self.unseen_accuracy,
             "skipped": self.skipped,
+            "notes": self.notes,
         }
 
     def plot_confusion(self) -> "Figure":
@@ -75,8 +81,11 @@ class Evaluation(ClassScores):
 
         return plot_confusion(self.confusion, self.classes)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write evaluation.json, classes.csv, confusion.csv and confusion.png."""
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write evaluation.json, classes.csv, confusion.csv and confusion.png.
+
+        Only an earlier evaluation's unedited files are replaced, unless `force` is given.
+        """
         true, predicted = np.nonzero(self.confusion)
         names = pl.Series(self.classes, dtype=pl.String)
         pairs = {
@@ -85,16 +94,21 @@ class Evaluation(ClassScores):
             "images": self.confusion[true, predicted],
         }
         self.plot_confusion().savefig(picture := io.BytesIO(), format="png")
-        with atomic.replace_folder(folder, _holds_only_an_evaluation) as draft:
-            (draft / "evaluation.json").write_text(json.dumps(self.summary(), indent=1) + "\n")
-            (draft / "classes.csv").write_bytes(csv_bytes(self.class_table()))
-            (draft / "confusion.csv").write_bytes(csv_bytes(pl.DataFrame(pairs)))
-            (draft / "confusion.png").write_bytes(picture.getvalue())
+        files = {
+            "evaluation.json": (json.dumps(self.summary(), indent=1) + "\n").encode(),
+            "classes.csv": csv_bytes(self.class_table()),
+            "confusion.csv": csv_bytes(pl.DataFrame(pairs)),
+            "confusion.png": picture.getvalue(),
+        }
+        outputs.write_folder(folder, _KIND, files, force=force)
 
 
-def check_destination(folder: str | os.PathLike[str]) -> None:
-    """Refuse, before any work, a folder that `Evaluation.save` would refuse afterwards."""
-    atomic.check_replaceable(folder, _holds_only_an_evaluation)
+def check_destination(
+    folder: str | os.PathLike[str], *, force: bool = False, cache: str | None = None
+) -> None:
+    """Refuse, before any work, a folder that `save` would refuse or that holds `cache`."""
+    outputs.check_cache_outside(folder, cache)
+    outputs.check_folder(folder, _KIND, _FILES, force=force)
 
 
 def class_indices(labels: Grouping, classes: list[str]) -> np.ndarray:
@@ -111,5 +125,8 @@ def class_indices(labels: Grouping, classes: list[str]) -> np.ndarray:
     return np.array([*map(index.get, labels.names), -1])[labels.codes]
 
 
-def _holds_only_an_evaluation(folder: Path) -> bool:
-    return {entry.name for entry in folder.iterdir()} - {".DS_Store"} == _FILES
+def _recognise(folder: Path) -> outputs.Checksums:
+    return dict.fromkeys(_FILES) if all((folder / name).is_file() for name in _FILES) else {}
+
+
+_KIND = outputs.FolderKind("evaluation", _recognise, exclusive=True)

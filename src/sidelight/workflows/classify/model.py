@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from sidelight.collection import Collection, Globs, Reading
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions
 from sidelight.features.extraction import open_collection
@@ -18,7 +20,6 @@ from sidelight.workflows.classify.classifier import Classifier
 from sidelight.workflows.classify.evaluation import Evaluation, class_indices
 from sidelight.workflows.classify.local_classifier import ENCODERS, LocalClassifier
 from sidelight.workflows.classify.prediction import (
-    digest_prefixes,
     image_table,
     in_batches,
     labelled_only,
@@ -26,32 +27,36 @@ from sidelight.workflows.classify.prediction import (
     some_names,
 )
 from sidelight.workflows.classify.region_classifier import RegionClassifier
+from sidelight.workflows.classify.repeats import TrainingImages
 
 
 class Model:
     """What `train` and `load_model` give.
 
-    Its methods take a source as `train` does, and the same jobs, device, cache, cluster and
-    progress.
+    Its methods take a source as `train` does, and the same exclude, jobs, device, cache, cluster
+    and progress. Deep and many-band images are shown with the range and bands of the training.
 
     Attributes
     ----------
     classes : the labels, as text.
     skipped : ``{"path", "reason"}`` for each image left out of training. It is not saved.
+    notes : sentences on how the training images were read. They are not saved.
     """
 
     def __init__(
         self,
         classifier: Classifier,
         training: dict[str, Any],
-        digests: np.ndarray,
+        images: TrainingImages,
         skipped: Sequence[dict[str, str]] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         self._classifier = classifier
         self._training = training
-        self._digests = digests
+        self._images = images
         self.classes: list[str] = training["classes"]
         self.skipped = list(skipped)
+        self.notes = list(notes)
 
     def __repr__(self) -> str:
         return f"<Model: {self._training['method']}, {len(self.classes):,} classes>"
@@ -63,12 +68,27 @@ class Model:
             "settings": self._classifier.describe(),
         }
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        parts = self._classifier.to_parts() | {"training": {"digests": np.sort(self._digests)}}
-        models.write_model(folder, self.summary(), parts)
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Only an earlier, unedited model is replaced, unless `force` is given."""
+        parts = self._classifier.to_parts() | {"training": asdict(self._images)}
+        models.write_model(folder, self.summary(), parts, force=force)
+
+    def open(
+        self, source: Any, *, exclude: Globs = None, **runtime: Unpack[RuntimeOptions]
+    ) -> Collection:
+        """A source as the model reads it, with its `notes`. It can stand for the source."""
+        if isinstance(source, Collection):
+            return source
+        reading = Reading.from_json(self._training, exclude)
+        return open_collection(source, Runtime(**runtime), reading)
 
     def predict(
-        self, source: Any, *, scores: bool = False, **runtime: Unpack[RuntimeOptions]
+        self,
+        source: Any,
+        *,
+        scores: bool = False,
+        exclude: Globs = None,
+        **runtime: Unpack[RuntimeOptions],
     ) -> pl.DataFrame:
         """A row for each image: path, time, label, score, margin and skipped.
 
@@ -77,7 +97,7 @@ class Model:
         nulls, and the reason under "skipped". With ``scores``, each class has a column too.
         """
         run = Runtime(**runtime)
-        collection = open_collection(source, run)
+        collection = self.open(source, exclude=exclude, **runtime)
         images = self._classifier.read(collection.items, run, words=False)
         found = in_batches(self._classifier.class_scores, images, "Classifying", run)
         second, first = np.partition(found, -2, axis=1)[:, -2:].T
@@ -91,21 +111,28 @@ class Model:
         values = pl.DataFrame(columns).cast({pl.Float64: pl.Float32})
         return image_table(collection, images.features, values)
 
-    def encode(self, source: Any, **runtime: Unpack[RuntimeOptions]) -> pl.DataFrame:
+    def encode(
+        self, source: Any, *, exclude: Globs = None, **runtime: Unpack[RuntimeOptions]
+    ) -> pl.DataFrame:
         """As `predict`, with each image's words in the columns word_0, word_1, ..."""
         run = Runtime(**runtime)
-        collection = open_collection(source, run)
+        collection = self.open(source, exclude=exclude, **runtime)
         images = self._classifier.read(collection.items, run)
         encoded = in_batches(self._classifier.encode, images, "Encoding images", run)
         names = [f"word_{number}" for number in range(encoded.shape[1])]
         return image_table(collection, images.features, pl.DataFrame(encoded, names, orient="row"))
 
     def evaluate(
-        self, source: Any, label: Any = None, **runtime: Unpack[RuntimeOptions]
+        self,
+        source: Any,
+        label: Any = None,
+        *,
+        exclude: Globs = None,
+        **runtime: Unpack[RuntimeOptions],
     ) -> Evaluation:
         """Compare predictions with labels, by default from the key that `train` was given."""
         run = Runtime(**runtime)
-        collection = open_collection(source, run)
+        collection = self.open(source, exclude=exclude, **runtime)
         keys = collection.keys()
         if label is None and self._training["label"] in keys:
             label = self._training["label"]
@@ -115,14 +142,18 @@ class Model:
         images = self._classifier.read([collection.items[row] for row in rows], run, words=False)
         found = in_batches(self._classifier.class_scores, images, "Classifying", run)
         features = images.features
-        result = score_classes(truth[rows[features.kept]], found)
-        seen = int(np.isin(digest_prefixes(features), self._digests).sum())
+        truth = truth[rows[features.kept]]
+        result = score_classes(truth, found)
+        seen = self._images.seen(features, run)
+        right = found.argmax(axis=1) == truth
         return Evaluation(
             result.confusion,
             result.average_precision,
             self.classes,
-            seen,
+            int(seen.sum()),
+            None if seen.all() else float(right[~seen].mean()),
             skipped + features.skipped,
+            list(collection.notes),
         )
 
     def evidence(
@@ -137,7 +168,7 @@ class Model:
             known = some_names(self.classes)
             raise InputError(f"the model has no class {label!r}; its classes are {known}")
         run = Runtime(**runtime)
-        items = open_collection([image], run).items
+        items = self.open([image], **runtime).items
         if len(items) != 1:
             raise InputError(f"evidence is mapped for one image at a time; got {len(items):,}")
         images = self._classifier.read(items, run)
@@ -148,16 +179,23 @@ class Model:
         return word_maps.evidence_map(self._classifier.occurrences(images, 0), affinities)
 
     def write_words(
-        self, source: Any, path: str | os.PathLike[str], **runtime: Unpack[RuntimeOptions]
+        self,
+        source: Any,
+        path: str | os.PathLike[str],
+        *,
+        exclude: Globs = None,
+        force: bool = False,
+        **runtime: Unpack[RuntimeOptions],
     ) -> dict[str, Any]:
         """Write a page of each class's most telling words and of evidence maps, drawn from the
         source's images under their predicted classes. Returns a summary."""
-        word_maps.check_page_destination(path)
+        word_maps.check_page_destination(path, force)
         run = Runtime(**runtime)
-        collection = open_collection(source, run)
+        collection = self.open(source, exclude=exclude, **runtime)
         images = self._classifier.read(collection.items, run)
-        summary = word_maps.write_page(self._classifier, self.classes, images, path, run)
-        return summary | {"skipped": collection.skipped + images.features.skipped}
+        summary = word_maps.write_page(self._classifier, self.classes, images, path, run, force)
+        skipped = collection.skipped + images.features.skipped
+        return summary | {"skipped": skipped, "notes": list(collection.notes)}
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
@@ -173,4 +211,4 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             raise InputError(f"{folder} uses the unknown method {method!r}. Upgrade Sidelight.")
         if (len(description["classes"]), description["features"]) != classifier.affinities.shape:
             raise ValueError("its two files come from different models")
-        return Model(classifier, description, parts["training"]["digests"])
+        return Model(classifier, description, TrainingImages.from_arrays(parts["training"]))

@@ -16,7 +16,7 @@ from sidelight.errors import InputError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features
-from sidelight.store import atomic
+from sidelight.store import outputs
 from sidelight.store.exports import csv_bytes
 from sidelight.workflows.classify.classifier import Images
 
@@ -49,11 +49,6 @@ def require_readable(images: Images) -> Features:
             "no image could be read" + "".join(example.format(**s) for s in features.skipped[:1])
         )
     return features
-
-
-def digest_prefixes(features: Features) -> np.ndarray:
-    """(n,) uint64: enough of each image's digest to recognise it again."""
-    return np.array([int(digest[:16], 16) for digest in features.digests], dtype=np.uint64)
 
 
 def in_batches(
@@ -89,20 +84,23 @@ def image_table(collection: Collection, features: Features, values: pl.DataFrame
     )
 
 
-def check_table_destination(path: str | os.PathLike[str], sources: Iterable[str] = ()) -> None:
-    """Refuse, before any work, a file of an unknown kind or one that is being read."""
+def check_table_destination(
+    path: str | os.PathLike[str], sources: Iterable[str] = (), force: bool = False
+) -> None:
+    """Refuse, before any work, a file of an unknown kind, a source, or the user's own."""
     path = Path(path)
     if path.is_dir() or path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
         raise InputError(f"cannot write a table to {path}; name a .csv, .tsv or .parquet file")
     if path.exists() and any(Path(s).exists() and path.samefile(s) for s in sources):
         raise InputError(f"{path} is a source, and will not be overwritten; choose another name")
+    outputs.check_file(path, force=force)
 
 
-def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str], force: bool = False) -> None:
     """Write CSV, TSV or Parquet, as the name's extension says."""
-    check_table_destination(path)
+    check_table_destination(path, force=force)
     if separator := _SEPARATORS.get(Path(path).suffix.lower()):
-        atomic.write_file(path, csv_bytes(table, separator))
+        outputs.write_file(path, csv_bytes(table, separator), force=force)
     else:
         table.write_parquet(file := io.BytesIO())
-        atomic.write_file(path, file.getvalue())
+        outputs.write_file(path, file.getvalue(), force=force)

@@ -74,6 +74,7 @@ class RegionClassifier:
         cls,
         images: RegionImages,
         labels: np.ndarray,
+        units: np.ndarray,
         groups: np.ndarray,
         method: str,
         words: int,
@@ -105,7 +106,7 @@ class RegionClassifier:
             encoded = (encoded - mean) / spread
             affinities = class_means(encoded, labels)
         svm = KernelSVM("chi2" if codebook.histogram else "rbf", random_state=seed)
-        svm.fit(encoded, labels)
+        svm.fit(encoded, labels, units)
         runtime.progress("Training the SVM", 1, 1)
         return cls(vision, codebook, mean, spread, svm, affinities)
 

@@ -8,11 +8,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sidelight.collection import Collection, Grouping
+from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
 from sidelight.errors import InputError
-from sidelight.execution.runtime import Runtime, RuntimeOptions
+from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.execution.threads import single_threaded_libraries
 from sidelight.features.extraction import open_collection
+from sidelight.learn.codes import join
 from sidelight.learn.d2c2 import presets
 from sidelight.report.wording import counted
 from sidelight.vision.backbone import DEFAULT_BACKBONE
@@ -22,7 +23,6 @@ from sidelight.workflows.classify.local_classifier import ENCODERS, LocalClassif
 from sidelight.workflows.classify.local_words import find_words, learn_vocabularies
 from sidelight.workflows.classify.model import Model, load_model
 from sidelight.workflows.classify.prediction import (
-    digest_prefixes,
     labelled_only,
     require_readable,
     some_names,
@@ -32,6 +32,7 @@ from sidelight.workflows.classify.region_classifier import (
     describe_regions,
     parse_vision,
 )
+from sidelight.workflows.classify.repeats import TrainingImages, bursts, fingerprints
 
 __all__ = ["METHODS", "Model", "load_model", "train"]
 
@@ -49,6 +50,9 @@ def train(
     words: int | None = None,
     cues: str | Iterable[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
+    exclude: Globs = None,
+    pixel_range: Numbers = None,
+    bands: Numbers = None,
     seed: int = 0,
     **runtime: Unpack[RuntimeOptions],
 ) -> Model:
@@ -66,11 +70,13 @@ def train(
     words : size of the vocabulary; by default 500 on local cues and 200 on regions.
     cues : "classic" (nothing is downloaded), "deep", or cue names. The default is both kinds.
     backbone : name or folder of the model behind the deep cue.
+    exclude, pixel_range, bands : as for `diff`. The model keeps the range and the bands.
     seed : the same seed gives the same model.
     **runtime : jobs, device, cache, cluster and progress; see `Runtime`.
     """
-    run = Runtime(**runtime)
-    words = _check_options(method, words, by, seed)
+    run, seed = Runtime(**runtime), check_seed(seed)
+    reading = Reading.parse(exclude, pixel_range, bands)
+    words = _check_options(method, words, by)
     backbone = DEFAULT_BACKBONE if backbone is None else os.fspath(backbone)
     if backbone != DEFAULT_BACKBONE and Path(backbone).is_dir():
         backbone = str(Path(backbone).resolve())  # The model will be used from other folders.
@@ -80,11 +86,12 @@ def train(
     if local and backbone != DEFAULT_BACKBONE and DEEP not in local_cues:
         raise InputError(f"the backbone {backbone!r} is used only by the deep cue; add 'deep'")
 
-    collection = open_collection(source, run)
+    collection = open_collection(source, run, reading)
     classes = collection.grouping(label)
     _check_classes(classes, classes.codes[classes.codes >= 0], "image")
     groups = _side_information(collection, by, classes) if method.startswith("d2c2") else classes
     rows, skipped = labelled_only(collection, classes)
+    rows = rows[collection.in_order(rows)]
     items = [collection.items[row] for row in rows]
 
     images: Any
@@ -100,13 +107,17 @@ def train(
     labels = classes.codes[rows]
     _check_classes(classes, labels, "readable image")
 
+    prints = fingerprints(features.items, run)
+    units = join(bursts(prints, len(rows), seed), collection.natural_units(classes)[0][rows])
     classifier: Classifier
     with single_threaded_libraries():
         if vision is None:
-            classifier = LocalClassifier.fit(images, labels, method, words, backbone, seed, run)
+            classifier = LocalClassifier.fit(
+                images, labels, units, method, words, backbone, seed, run
+            )
         else:
             classifier = RegionClassifier.fit(
-                images, labels, groups.codes[rows], method, words, vision, seed, run
+                images, labels, units, groups.codes[rows], method, words, vision, seed, run
             )
     training = {
         "method": method,
@@ -114,17 +125,19 @@ def train(
         "images": np.bincount(labels).tolist(),
         "label": label if isinstance(label, str) else None,
         "by": None if groups is classes else groups.key,
-        "seed": int(seed),
+        "seed": seed,
+        **collection.reading.to_json(),
     }
-    return Model(classifier, training, digest_prefixes(features), skipped + features.skipped)
+    del training["exclude"]  # it may name folders, and a model is for sharing
+    notes = [*classes.hints(), *collection.notes]
+    seen = TrainingImages.of(features, prints)
+    return Model(classifier, training, seen, skipped + features.skipped, notes)
 
 
-def _check_options(method: str, words: int | None, by: Any, seed: int) -> int:
+def _check_options(method: str, words: int | None, by: Any) -> int:
     """Check what can be checked before any file is read, and give the number of words."""
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}; got {seed!r}")
     if by is not None and method in ENCODERS:
         raise InputError(
             f"{method} uses no side information: give the classes with --label, or use --by with"

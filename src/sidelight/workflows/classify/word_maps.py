@@ -1,6 +1,7 @@
 """Showing a model's words: the patches behind them, and where in an image they occur."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,11 @@ import numpy as np
 
 from sidelight.collection import read_picture
 from sidelight.collection.files import printable
-from sidelight.errors import InputError
+from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.report import words as page
-from sidelight.store import atomic
+from sidelight.store import outputs
 from sidelight.workflows.classify.classifier import Classifier, Images, Occurrences
 from sidelight.workflows.classify.prediction import in_batches
 
@@ -33,9 +34,10 @@ def evidence_map(found: Occurrences, affinities: np.ndarray) -> np.ndarray:
     return ((down.T * values) @ across / (down.T @ across + 0.1)).astype(np.float32)
 
 
-def check_page_destination(path: str | os.PathLike[str]) -> None:
+def check_page_destination(path: str | os.PathLike[str], force: bool) -> None:
     if Path(path).is_dir() or Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write a page to {path}; name an .html file")
+    outputs.check_file(path, force=force)
 
 
 def write_page(
@@ -44,6 +46,7 @@ def write_page(
     images: Images,
     path: str | os.PathLike[str],
     runtime: Runtime,
+    force: bool,
 ) -> dict[str, Any]:
     """Write the page from each predicted class's most confident images, and summarise it."""
     scores = in_batches(classifier.class_scores, images, "Classifying", runtime)
@@ -54,8 +57,14 @@ def write_page(
     def show(label: int) -> page.ClassWords:
         members = np.flatnonzero(predicted == label)
         shown = members[np.argsort(-scores[members, label])[: max(maps, _PATCHES)]].tolist()
+        decoded = {}
+        for index in shown:
+            with suppress(UnreadableError):  # it has changed since it was classified
+                decoded[index] = read_picture(images.features.items[index], _DECODE_SIZE).pixels
+        if not decoded:
+            return page.ClassWords(classes[label], len(members), [], [])
+        shown, pictures = list(decoded), list(decoded.values())
         items = [images.features.items[index] for index in shown]
-        pictures = [read_picture(item, _DECODE_SIZE).pixels for item in items]
         found = [classifier.occurrences(images, index) for index in shown]
         affinities = classifier.affinities[label]
         evidence = [evidence_map(occurrences, affinities) for occurrences in found]
@@ -73,7 +82,8 @@ def write_page(
     for section in parallel_map(show, labels.tolist(), replace(runtime, cluster=None)):
         sections.append(section)
         runtime.progress("Drawing words", len(sections), len(labels))
-    atomic.write_file(path, page.render_words(sections, len(scores), len(classes)).encode())
+    html = page.render_words(sections, len(scores), len(classes))
+    outputs.write_file(path, html.encode(), force=force)
     return {
         "images": len(scores),
         "words": {part.name: [word.number for word in part.words] for part in sections},

@@ -2,17 +2,17 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 import sidelight
-from sidelight.execution.runtime import Progress, Runtime, RuntimeOptions, silent
-from sidelight.results.result import Result
-from sidelight.store import atomic
+from sidelight.errors import InputError
+from sidelight.execution.runtime import Progress, Runtime, RuntimeOptions, check_seed, silent
+from sidelight.results.result import Result, check_destination
+from sidelight.store import atomic, outputs
 from sidelight.workflows.demo.landscapes import Box, draw_scene
 
 IMAGES = 80
@@ -59,38 +59,54 @@ def planted_sentences() -> list[str]:
     ]
 
 
-def demo(out: str | os.PathLike[str], seed: int = 0, **runtime: Unpack[RuntimeOptions]) -> Result:
+def demo(
+    out: str | os.PathLike[str],
+    seed: int = 0,
+    *,
+    force: bool = False,
+    **runtime: Unpack[RuntimeOptions],
+) -> Result:
     """Draw the collection in ``<out>/images``, compare its groups, and save the result in `out`.
 
-    Only an earlier demo to which nothing has been added is replaced.
+    Only an earlier demo in which nothing was added or edited is replaced. With `force`, whatever
+    has the name of one of the demo's files, or of its ``images`` folder, is.
     """
-    progress = Runtime(**runtime).progress
-    with atomic.replace_folder(out, _is_demo) as draft:
-        truth = draw_collection(draft / _FOLDER, seed=seed, progress=progress)
-        marks = {f"{_FOLDER}/{name}": boxes for name, boxes in truth.items()}
-        (draft / _KEY).write_text(json.dumps({"sidelight-demo": 1, "marks": marks}), "utf-8")
+    running, seed = Runtime(**runtime), check_seed(seed)
+    folder = Path(out)
+    if not force and folder.is_dir() and any(folder.iterdir()) and not _is_unedited_demo(folder):
+        raise InputError(
+            f"{out} holds other files, or edited ones, which will not be overwritten;"
+            " choose a new or empty folder, or give --force"
+        )
+    # The files of an earlier demo's result stay on record, in case this run is interrupted.
+    earlier = [] if force else [path.name for path in folder.glob("[!.]*.*") if path.name != _KEY]
+    check_destination(out, force=True, cache=running.cache)
+    with atomic.replace_folder(folder / _FOLDER, lambda _: True) as draft:
+        truth = draw_collection(draft, seed=seed, progress=running.progress)
+    marks = {f"{_FOLDER}/{name}": boxes for name, boxes in truth.items()}
+    _write_key(folder, marks, earlier)
 
-    result = sidelight.diff(Path(out, _FOLDER), cues="classic", seed=seed, **runtime)
-
-    # The result records where the images are, so they had to be in place first, and `save`
-    # rightly refuses a folder with other things in it. The summary, which lists the files, leads.
-    with tempfile.TemporaryDirectory() as saved:
-        result.save(saved)
-        for name in _result_files(Path(saved)):
-            atomic.write_file(Path(out, name), Path(saved, name).read_bytes())
+    result = sidelight.diff(folder / _FOLDER, cues="classic", seed=seed, **runtime)
+    result.save(out, force=True)
+    _write_key(folder, marks, json.loads((folder / "summary.json").read_bytes())["files"])
     return result
 
 
-def _result_files(folder: Path) -> list[str]:
-    summary = folder / "summary.json"
-    return json.loads(summary.read_bytes())["files"] if summary.exists() else []
+def _write_key(folder: Path, marks: Mapping[str, Any], saved: list[str]) -> None:
+    """The planted marks, and a checksum of each of the demo's files."""
+    sums = {name: outputs.checksum((folder / name).read_bytes()) for name in [*marks, *saved]}
+    key = {"sidelight-demo": 1, "marks": marks, "sha256": sums}
+    atomic.write_file(folder / _KEY, json.dumps(key).encode())
 
 
-def _is_demo(folder: Path) -> bool:
+def _is_unedited_demo(folder: Path) -> bool:
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     try:
-        key = json.loads((folder / _KEY).read_bytes())
-        ours = {_KEY, *key["marks"], *_result_files(folder)}
+        sums = json.loads((folder / _KEY).read_bytes())["sha256"]
+        return all(
+            sums[path.relative_to(folder).as_posix()] == outputs.checksum(path.read_bytes())
+            for path in files
+            if path not in (folder / _KEY, folder / outputs.RECEIPT)
+        )
     except (OSError, ValueError, KeyError, TypeError):
         return False
-    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return "sidelight-demo" in key and all(p.relative_to(folder).as_posix() in ours for p in files)
