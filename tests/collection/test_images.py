@@ -6,9 +6,11 @@ import zlib
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageFile
 
 from sidelight.collection import Item, content_key, read_picture
@@ -125,7 +127,6 @@ def test_depth_of_data_that_uses_every_level(save, top, brightest):
 @pytest.mark.parametrize("planes", ["contig", "separate"])
 @pytest.mark.parametrize("order", "<>")
 def test_deep_colour_tiff_layouts(tmp_path, paint, orientation, planes, order):
-    tifffile = pytest.importorskip("tifffile")
     deep = STORED[orientation](paint()).astype(np.uint16) * 257
     deep = np.moveaxis(deep, 2, 0) if planes == "separate" else deep
     tags = [(274, "H", 1, orientation, True)]
@@ -135,7 +136,6 @@ def test_deep_colour_tiff_layouts(tmp_path, paint, orientation, planes, order):
 
 
 def test_deep_tiff_where_white_is_zero(tmp_path, paint):
-    tifffile = pytest.importorskip("tifffile")
     grey = paint()[..., 0]
     tifffile.imwrite(tmp_path / "a.tif", ~grey * np.uint16(257), photometric="miniswhite")
     assert np.array_equal(pixels(tmp_path / "a.tif")[..., 0], grey)
@@ -277,3 +277,55 @@ def test_content_key_follows_the_bytes(save, paint):
     assert content_key(Item(a)) == content_key(Item(b)) != content_key(Item(c))
     with pytest.raises(UnreadableError, match="does not exist"):
         content_key(Item(a + ".gone"))
+
+
+def linear(picture):
+    signal = picture / 255
+    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+
+
+def as_pq(picture, bits):
+    """By ITU-R BT.2087 and BT.2100, with white at 203 nits."""
+    to_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+    power = (linear(picture) @ np.transpose(to_2020) * 0.0203) ** 0.1593017578125
+    signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    return np.rint(signal * (2**bits - 1)).astype(np.uint16)
+
+
+def as_adobe(picture):
+    to_adobe = [[0.7152, 0.2848, 0], [0, 1, 0], [0, 0.0412, 0.9588]]
+    return np.rint(255 * (linear(picture) @ np.transpose(to_adobe)) ** (256 / 563)).astype(np.uint8)
+
+
+def with_chunk(png, kind, data):
+    chunk = struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+    return png[:33] + chunk + png[33:]
+
+
+@pytest.mark.parametrize(("index", "converted"), [("R03", True), ("R98", False)])
+def test_adobe_rgb_without_a_profile(save, paint, index, converted):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({0xA001: 65535, 0xA005: {1: index}})
+    path = save("a.jpg", as_adobe(paint()), exif=exif, quality=100, subsampling=0)
+    assert (gap(pixels(path), paint()) < 1.5) == converted
+
+
+def test_png_with_wide_primaries(tmp_path, paint):
+    points = struct.pack(">8I", 31270, 32900, 64000, 33000, 21000, 71000, 15000, 6000)
+    png = with_chunk(imagecodecs.png_encode(as_adobe(paint())), b"cHRM", points)
+    (tmp_path / "a.png").write_bytes(with_chunk(png, b"gAMA", struct.pack(">I", 45471)))
+    assert gap(pixels(tmp_path / "a.png"), paint()) < 1
+
+
+def test_pq_png(tmp_path, paint):
+    png = imagecodecs.png_encode(as_pq(paint(), 16))
+    (tmp_path / "a.png").write_bytes(with_chunk(png, b"cICP", bytes([9, 16, 0, 1])))
+    assert gap(pixels(tmp_path / "a.png"), paint()) < 0.2
+
+
+def test_pq_avif(tmp_path, paint):
+    options = {"level": 100, "bitspersample": 10, "primaries": 9, "transfer": 16, "speed": 10}
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(as_pq(paint(), 10), **options))
+    picture = read_picture(Item(str(tmp_path / "a.avif")), 256)
+    assert gap(picture.pixels, paint()) < 1
+    assert picture.conversions == ("HDR",)

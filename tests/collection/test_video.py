@@ -207,3 +207,38 @@ def test_the_readable_part_of_a_truncated_video_is_used(film, pan):
     assert 0 < len(collection) < 4
     assert all(read_picture(item, 96).width == 96 for item in collection.items)
     assert "the rest is used" in collection.skipped[0]["reason"]
+
+
+@pytest.mark.parametrize(("size", "matrix"), [((1280, 720), "itu709"), ((640, 480), "itu601")])
+def test_untagged_video_has_the_matrix_of_its_size(tmp_path, size, matrix):
+    colour = np.full((*size[::-1], 3), (40, 200, 60), np.uint8)
+    planes = av.VideoFrame.from_ndarray(colour, "rgb24").reformat(
+        format="yuv420p", dst_colorspace=matrix, dst_color_range="MPEG"
+    )
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=10, width=size[0], height=size[1])
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(planes.to_ndarray(), "yuv420p")))
+        container.mux(stream.encode())
+    picture = read_picture(read_collection(tmp_path / "a.mp4").items[0], 32)
+    assert np.abs(picture.pixels.astype(int) - colour[0, 0]).max() <= 3
+
+
+def test_interlaced_video_shows_no_combs(film, paint):
+    woven = paint()
+    woven[1::2] = paint(seed=1)[1::2]
+
+    def interlace(stream):
+        stream.codec_context.options |= {"flags": "+ildct+ilme", "x264-params": "tff=1"}
+
+    path = film("a.mp4", [woven] * 4, pix_fmt="yuv444p", prepare=interlace)
+    picture = read_picture(read_collection(path).items[0], 96)
+    assert "deinterlaced" in picture.conversions
+    assert min(np.abs(picture.pixels - paint(seed=s).astype(int)).mean() for s in (0, 1)) < 4
+
+
+def test_a_tag_that_is_not_utf8_does_not_cost_the_video(film, pan):
+    path = Path(film("a.mkv", pan(10), tags={"title": "cafe", "make": "Acme"}))
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9").replace(b"Acme", b"Acm\xe9"))
+    collection = read_collection(path)
+    assert read_picture(collection.items[0], 96).width == 96
+    assert collection.grouping("camera").names == ["Acm\ufffd"]

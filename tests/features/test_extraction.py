@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from sidelight.collection import Item, digests
-from sidelight.errors import InputError
+from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features import cached as features
 from sidelight.features import extraction
@@ -229,3 +229,17 @@ def test_unguarded_scripts_share_a_cache(items, tmp_path):
     for process in [start_script(tmp_path) for _ in range(2)]:
         assert process.communicate(timeout=120)[0].strip() == str(LEVELS)
     assert len(list(tmp_path.rglob("*.record"))) == len(items)
+
+
+def test_a_file_replaced_after_its_features_is_not_pictured(items, runtime):
+    first, second = extract(items[:2], Level(), runtime).items
+    paint(first.path, 99)
+    assert extraction.read_picture(second, 16).pixels.max() == LEVELS[1]
+    with pytest.raises(UnreadableError, match="changed"):
+        extraction.read_picture(first, 16)
+
+
+def test_another_decoder_does_not_share_features(items, runtime, monkeypatch):
+    extract(items, Level(), runtime)
+    monkeypatch.setattr(extraction, "DECODER", "another")
+    assert extract(items, Level(), runtime).computed == len(items)
