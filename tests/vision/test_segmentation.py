@@ -28,7 +28,7 @@ def test_a_sky_and_a_logo_are_each_one_region():
     sky, logo = y < 70 + 15 * np.sin(x / 25), np.hypot(y - 200, x - 190) < 13
     pixels[sky] = np.dstack([90 + y // 2, 150 + y // 3, np.full_like(y, 240)])[sky]
     pixels[logo] = (20, 170, 60)
-    cv2.putText(pixels, "T", (185, 205), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))
+    pixels[194:196, 185:193] = pixels[196:205, 188:190] = 255  # a thin "T"
     masks = masks_of(pixels)
     assert best_overlap(masks, sky) > 0.9
     assert best_overlap(masks, logo) > 0.85
