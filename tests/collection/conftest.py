@@ -40,12 +40,12 @@ def film(tmp_path):
             container.metadata.update(dict(tags))
             options = {"crf": "14", "g": "12", "bf": "2", "qmax": "20"}
             stream = container.add_stream(codec, rate=10, options=options)
-            stream.height, stream.width = frames[0].shape[:2]
-            stream.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
+            context = stream.codec_context
+            context.height, context.width = frames[0].shape[:2]
+            context.pix_fmt, context.thread_count = pix_fmt, 1
             if prepare:
                 prepare(stream)
             for index, pixels in enumerate(frames):
-                context = stream.codec_context
                 frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
                     format=pix_fmt,
                     dst_colorspace="itu709" if context.colorspace == 1 else "itu601",

@@ -119,3 +119,9 @@ def test_a_replaced_video_has_a_new_digest(server, film, pan, tmp_path, tags):
         (item,) = read_collection(f"{server.url}/a.mp4", memo=memo).items
         seen |= {content_key(item, memo), read_picture(item, 32).pixels.tobytes()}
     assert len(seen) == 4
+
+
+def test_files_named_only_by_a_token_stay_apart(server):
+    items = read_collection({"path": [f"{server.url}/get?token=SECRET{n}" for n in "12"]}).items
+    assert len({item.path for item in items}) == 2
+    assert "SECRET" not in repr(items)

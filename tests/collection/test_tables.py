@@ -151,3 +151,11 @@ def test_limit_on_rows(table, monkeypatch):
     monkeypatch.setattr(part, "MAX_IMAGES", 2)
     with pytest.raises(InputError, match="more than 2 images or rows"):
         read_collection(table(CLEAN))
+
+
+def test_a_missing_file_keeps_its_group_in_a_table_of_bare_names(tmp_path, save):
+    save("images/x1.png")
+    (tmp_path / "t.csv").write_text("path,label\nx1,a\nx2,b\n")
+    collection = read_collection(tmp_path / "t.csv")
+    assert collection.grouping().names == ["a", "b"]
+    assert collection.items[1].fault == "the file does not exist"

@@ -20,11 +20,13 @@ class Reading:
     Attributes
     ----------
     spans : black and white, for "integer" and for "float" samples. A run settles those it lacks.
+    full_scale : settle them as beside 8-bit images, which is what an earlier run without any saw.
     """
 
     exclude: tuple[str, ...] = ()
     spans: Mapping[str, Span] = field(default_factory=dict)
     bands: tuple[int, ...] | None = None
+    full_scale: bool = False
 
     @classmethod
     def parse(
@@ -54,7 +56,7 @@ class Reading:
         """The range and bands of an earlier run, if it has any, for reading other files."""
         spans = {kind: _span(span) for kind, span in (settings.get("pixel_range") or {}).items()}
         bands = settings.get("bands")
-        return cls(_globs(exclude), spans, _bands(bands) if bands else None)
+        return cls(_globs(exclude), spans, _bands(bands) if bands else None, full_scale=True)
 
 
 def _globs(typed: Any) -> tuple[str, ...]:

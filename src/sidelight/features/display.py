@@ -36,7 +36,8 @@ def settle_display(collection: Collection, reading: Reading, runtime: Runtime) -
         runtime.progress("Checking bit depths", len(measured), len(items))
     readable = [found for found in measured if found is not None]
     extents = [found.extent for found in readable if found.extent]
-    spans = settle(extents, reading.spans, any(found.kind is None for found in readable))
+    full_scale = reading.full_scale or any(found.kind is None for found in readable)
+    spans = settle(extents, reading.spans, full_scale)
 
     def shown(item: Item, found: _Measured | None) -> Item:
         if found is None:

@@ -130,7 +130,10 @@ def _from_video(path: str) -> Metadata:
 
     with video_errors(), closing(Video(path)) as video:
         found = {**video.stream.metadata, **video.container.metadata}
-    tags = {key.lower(): value for key, value in found.items()}
+    tags = {  # PyAV 19 keeps bytes that are not UTF-8 as surrogates, which cannot be saved
+        key.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
+        for key, value in found.items()
+    }
 
     def first(*keys: str) -> str:
         return next((tags[key] for key in keys if key in tags), "")

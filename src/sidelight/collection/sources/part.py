@@ -1,5 +1,6 @@
 """The rows that one source gives, before videos are opened and sources joined."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -56,7 +57,11 @@ def file_item(path: str) -> Item:
     if kind_of(path) == "foreign":
         kind = suffix_of(path).upper()
         return Item(path, fault=f"{kind} files are not read; export it as JPEG, PNG or TIFF")
-    return Item(path, signed=None if signed == path else signed)
+    if signed == path:
+        return Item(path)
+    if kind_of(path) is None:  # as in download?token=..., the secret may be all that names the file
+        path += f"#{hashlib.sha256(signed.encode()).hexdigest()[:12]}"
+    return Item(path, signed=signed)
 
 
 def levels_below_shared_folder(items: Sequence[Item]) -> list[Levels]:

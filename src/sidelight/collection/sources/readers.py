@@ -162,10 +162,11 @@ def _file_part(
             skipped.append(skip(path, _MISSING))
             rows.append(-1)
             continue
-        index = index_of.setdefault(printable(path), len(items))
+        item = file_item(path) if found else Item(printable(path), fault=_MISSING)
+        index = index_of.setdefault(item.path, len(items))
         rows.append(index)
         if index == len(items):
-            items.append(file_item(path) if found else Item(printable(path), fault=_MISSING))
+            items.append(item)
             own += [regions[row]] if regions else []
         elif regions:
             own[index] |= regions[row]
