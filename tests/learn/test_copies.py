@@ -75,6 +75,16 @@ def test_simple_shapes_are_not_copies_of_one_another(rng):
     assert find_copies(prints([*discs, discs[0]])).units.tolist() == [*range(30), 0]
 
 
+def test_handwriting_does_not_melt_into_scenes(rng):
+    shapes = rng.uniform(14, 50, (3, 4, 2))
+    glyphs = [Image.new("RGB", (64, 64)) for _ in range(240)]
+    for index, glyph in enumerate(glyphs):
+        stroke = shapes[index % 3] + rng.normal(0, 3, (4, 2))
+        ImageDraw.Draw(glyph).line(stroke.ravel().tolist(), "white", 9, "curve")
+    found = find_copies(prints(glyph.resize((12, 12)).resize((48, 48)) for glyph in glyphs))
+    assert len(set(found.scenes)) >= 0.9 * len(glyphs)
+
+
 def test_flat_images_are_copies_only_when_of_one_colour():
     flats = [Image.new("RGB", (9, 5), (level,) * 3) for level in (0, 100, 103, 255, 100)]
     assert find_copies(prints(flats)).units.tolist() == [0, 1, 2, 3, 1]

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 from scipy.fft import irfft2, rfft2
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MAX_SHIFT = 0.25  # of the frame's side
 _STEPS = 32.0  # int8 steps in one unit of normalised detail
 _VISIBLE = 1.5  # grey levels; rounding and mild compression stay below it
@@ -18,7 +19,7 @@ _OUTLIER = 25  # times the usual square error, so five standard deviations
 
 def grey(thumbnails: np.ndarray) -> np.ndarray:
     """(n, s, s, 3) RGB or (n, s, s, 6) fingerprints to (n, s, s) float32 luma."""
-    weights = np.array([0.299, 0.587, 0.114, 0, 0, 0], np.float32)[: thumbnails.shape[3]]
+    weights = np.pad(LUMA, (0, thumbnails.shape[3] - 3))
     return (thumbnails.reshape(-1, len(weights)).astype(np.float32) @ weights).reshape(
         thumbnails.shape[:3]
     )
@@ -139,17 +140,18 @@ def support(planes: np.ndarray, pairs: np.ndarray, warps: np.ndarray) -> np.ndar
     return agree.sum(axis=(1, 2)) / np.maximum(core.sum(axis=(1, 2)), side * side / 2)
 
 
-def shared_in_place(maps: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two (p,) shares of the frame, with no warp: where the detail agrees, and where it differs.
-
-    What is blank in both pictures counts for neither.
+def shared_in_place(
+    maps: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Three (p,) shares of the frame, with no warp: where the detail agrees almost exactly (a
+    correlation of 0.99), where it agrees (0.9), and where it differs. Blank parts count for none.
     """
     first, second = (maps[index] / np.float32(_STEPS) for index in pairs.T)
     side = maps.shape[1] // 2
     energy = smooth(first * first + second * second, side, 1.0)
-    agrees = smooth((first - second) ** 2, side, 1.0) < 0.1 * energy  # a correlation of 0.9
-    textured = energy > 0.2
-    return (textured & agrees).mean(axis=(1, 2)), (textured & ~agrees).mean(axis=(1, 2))
+    error = np.where(energy > 0.2, smooth((first - second) ** 2, side, 1.0), np.nan)
+    exact, agrees = ((error < share * energy).mean(axis=(1, 2)) for share in (0.01, 0.1))
+    return exact, agrees, (error >= 0.1 * energy).mean(axis=(1, 2))
 
 
 def residuals(

@@ -24,6 +24,7 @@ _BATCH = 512
 # The correlation of a weak link, and that of the look-alikes from which it must stand apart.
 _WEAK_LEVELS = ((0.96, 0.9), (0.9, 0.8), (0.8, 0.68), (0.0, 0.5))
 _FEW = 8  # pictures that are a burst on no other evidence than that they resemble one another
+_PROBES = 24  # random pairs that show whether a set holds together
 _STRAYS = 2  # leaked or misfiled frames, which do not make a scene common to the groups
 _QUIET = 0.05  # a grain that even rounding would exceed if anything differed
 _BLANK = 6  # grey levels that noise may span in the thumbnail of a flat image
@@ -101,7 +102,7 @@ def find_copies(
     rng = np.random.default_rng(seed)
     compare = Comparer(fingerprints, rows)
     found = _search(compare, fingerprints, rows, rng)
-    scenes = components(m, found.pairs[found.strong])
+    scenes = _sure_scenes(compare, found, m, rng)
     for link, alike in _WEAK_LEVELS:
         links = found.pairs[found.weak & (found.correlation >= link)]
         scenes = _add_weak_links(scenes, links, found.pairs[found.correlation >= alike])
@@ -111,14 +112,15 @@ def find_copies(
         scenes = _add_weak_links(scenes, links, found.pairs[likeness >= 0.87])
 
     sequences = alone if paths is None else find_sequences(fingerprints, paths)
-    drifting = _drifting(compare, scenes, rng)
+    # A chain, such as a pan, has no common view against which its pictures could be compared.
+    drifting = _cohesion(compare, scenes, rng) <= 0.5
     # Each frame of a pan is a crop of the last, and yet a picture of its own, unless it is frozen.
     filmed = drifting.copy()
     filmed[picture[np.bincount(sequences)[sequences] > 1]] = True
-    moved = filmed[found.pairs].all(axis=1) & ~(found.fixed & (found.grain < _QUIET))
+    moved = filmed[found.pairs].all(axis=1) & ~(found.unmoved & (found.grain < _QUIET))
     # Resampling hides small changes, and those are all that the forms of a template have.
     one, other = scenes[found.pairs].T
-    same = found.unchanged & (one == other) & (found.fixed | (np.bincount(scenes)[one] <= _FEW))
+    same = found.unchanged & (one == other) & (found.unmoved | (np.bincount(scenes)[one] <= _FEW))
     copies = components(m, found.pairs[same & ~moved & ~_exposures(found, scenes)])
     bursts = join(_bursts(found, scenes, drifting), components(m, found.pairs[same]))
     return Copies(*map(_renumber, (copies[picture], bursts[picture], scenes[picture], sequences)))
@@ -148,7 +150,10 @@ def _search(
         return found + compare(pairs[~np.isin(pairs @ [m, 1], found.pairs @ [m, 1])])
 
     # Among a fixed camera's frames, sketches go by the light or by what passes, not by the view.
-    if np.bincount(components(m, found.pairs[found.fixed])).max() > _NEIGHBOURS // 2 + 1:
+    if (
+        np.bincount(components(m, found.pairs[found.fixed | found.exact])).max()
+        > _NEIGHBOURS // 2 + 1
+    ):
         prints = imprints(fingerprints, rows, rng)
         pairs = near_pairs(prints, _NEIGHBOURS // 2, rng)
         found = extended(pairs[_cosines(prints, pairs) >= 0.5])
@@ -156,7 +161,7 @@ def _search(
     # The shots of a long burst are one another's nearest, and would never meet the next burst.
     before = m
     while True:
-        sets = components(m, found.pairs[found.strong])
+        sets = components(m, found.pairs[found.strong | found.fixed])
         heads = np.unique(sets, return_index=True)[1][np.bincount(sets) > _NEIGHBOURS // 2]
         if len(heads) < 2 or sets.max() + 1 == before:
             return found
@@ -171,6 +176,18 @@ def _cosines(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         ends /= np.linalg.norm(ends, axis=2, keepdims=True) + 1e-12
         cosines.append((ends[:, 0] * ends[:, 1]).sum(axis=1))
     return np.concatenate(cosines)
+
+
+def _sure_scenes(
+    compare: Comparer, found: Evidence, m: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(m,) codes from the strong links, and from those of a fixed view where they are transitive.
+
+    Any two frames of a camera share its view. Each digit is as like its nearest, but not the rest.
+    """
+    views = components(m, found.pairs[found.strong | found.fixed])
+    whole = _cohesion(compare, views, rng) > 0.5
+    return components(m, found.pairs[found.strong | found.fixed & whole[found.pairs[:, 0]]])
 
 
 def _add_weak_links(scenes: np.ndarray, links: np.ndarray, alike: np.ndarray) -> np.ndarray:
@@ -189,7 +206,7 @@ def _exposures(found: Evidence, scenes: np.ndarray) -> np.ndarray:
     of its frames, while encodings lose more or less, and leave what is flat as it is.
     """
     noisy = np.zeros(len(found.pairs), bool)
-    rows = np.flatnonzero(found.fixed & (found.grain > 0))
+    rows = np.flatnonzero(found.unmoved)
     for some in partition(scenes[found.pairs[rows, 0]]):
         grain = found.grain[rows[some]]
         if len(grain) >= _NEIGHBOURS:
@@ -198,21 +215,18 @@ def _exposures(found: Evidence, scenes: np.ndarray) -> np.ndarray:
     return noisy
 
 
-def _drifting(compare: Comparer, scenes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(m,) whether a picture's scene is a chain, such as a pan, whose ends have nothing in common.
-
-    Then there is no view against which its pictures could be compared.
-    """
-    large = np.flatnonzero(np.bincount(scenes)[scenes] > _FEW)
-    samples = [
-        rng.choice(large[some], _FEW + 1, replace=False) for some in partition(scenes[large])
-    ]
-    if not samples:
-        return np.zeros(len(scenes), bool)
-    rings = np.stack([samples, np.roll(samples, 1, axis=1)], axis=2)
-    found = compare(rings.reshape(-1, 2))
-    related = (found.correlation > 0).reshape(len(rings), -1).mean(axis=1)
-    return np.isin(scenes, scenes[rings[related < 0.5, 0, 0]])
+def _cohesion(compare: Comparer, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(m,) the share of random pairs in each picture's set that are alike; NaN for a few."""
+    cohesion = np.full(sets.max() + 1, np.nan)
+    large = np.flatnonzero(np.bincount(sets)[sets] > _FEW)
+    if len(large):
+        drawn = [
+            np.resize(rng.permutation(large[some]), _PROBES + 1) for some in partition(sets[large])
+        ]
+        pairs = np.stack([np.array(drawn)[:, :-1], np.array(drawn)[:, 1:]], axis=2)
+        answers = compare(pairs.reshape(-1, 2)).weak.reshape(len(pairs), -1)
+        cohesion[sets[pairs[:, 0, 0]]] = answers.mean(axis=1)
+    return cohesion[sets]
 
 
 def _bursts(found: Evidence, scenes: np.ndarray, drifting: np.ndarray) -> np.ndarray:

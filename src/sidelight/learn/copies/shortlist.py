@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from sidelight.learn.copies.alignment import detail, grey, resample, smooth
+from sidelight.learn.copies.alignment import LUMA, detail, grey, resample, smooth
 
 _DIMENSIONS = 48
 _IMPRINT = 128
@@ -58,14 +58,15 @@ def _jitter(thumbnails: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     moved = resample(planes, np.arange(3 * n), np.repeat(warps, 3, axis=0))[0] + 128
     moved = moved[:, margin:-margin, margin:-margin].reshape(n, 3, side, side)
     gains = rng.uniform(0.8, 1.2, (n, 1, 1, 1)) * rng.normal(1, 0.015, (n, 3, 1, 1))
-    lit = moved * gains.astype(np.float32) + rng.normal(0, 5, (n, 1, 1, 1)).astype(np.float32)
-    return np.moveaxis(np.clip(lit, 0, 255), 1, 3)
+    lit = moved * gains.astype(np.float32)
+    lit += rng.normal(0, 5, (n, 1, 1, 1)).astype(np.float32)
+    return np.moveaxis(np.clip(lit, 0, 255, out=lit), 1, 3)
 
 
 def _summaries(thumbnails: np.ndarray) -> np.ndarray:
     """Tone, colour and oriented contrast at two scales, pooled over a soft 4 x 3 grid."""
-    colour = smooth(np.ascontiguousarray(np.moveaxis(thumbnails, 3, 1)[:, :3], np.float32), 16, 0.5)
-    luma = grey(thumbnails)
+    planes = np.ascontiguousarray(np.moveaxis(thumbnails, 3, 1)[:, :3], np.float32)
+    colour, luma = smooth(planes, 16, 0.5), np.einsum("ncij,c->nij", planes, LUMA)
     luma -= luma.mean(axis=(1, 2), keepdims=True)
     luma /= luma.std(axis=(1, 2), keepdims=True) + 2
     red, green, blue = np.moveaxis(colour / (colour.mean(axis=1, keepdims=True) + 30), 1, 0)
