@@ -74,6 +74,15 @@ def test_the_brighter_image_stays_the_brighter(read, field, dtype, peaks):
     assert dim.mean() / bright.mean() == pytest.approx(peaks[0] / peaks[1], rel=0.03)
 
 
+@pytest.mark.parametrize("place", [(0, 0), (30, 40)])
+def test_a_hot_pixel_is_mended_and_a_bright_spot_is_not(read, field, place):
+    clean, hot, spot = (field(400, "u2") for _ in range(3))
+    hot[place] = spot[10:13, 10:13] = 65535
+    clean, hot, spot = shown(read([clean, hot, spot], pixel_range=(0, 511)))
+    assert np.abs(hot.astype(int) - clean).max() <= 3
+    assert spot[10:13, 10:13].min() == 255
+
+
 @pytest.mark.parametrize("dimming", [1, 20])
 def test_copies_at_any_depth_agree(read, paint, dimming):
     original = paint() // dimming

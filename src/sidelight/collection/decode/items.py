@@ -13,7 +13,7 @@ from sidelight.collection.sources.limits import MIN_SIDE
 from sidelight.errors import UnreadableError
 from sidelight.picture import Picture
 
-_VERSION = 2
+_VERSION = 3
 _LIBRARIES = ("pillow", "pi-heif", "tifffile", "imagecodecs", "av")
 DECODER = " ".join(["decoder", str(_VERSION), *map(version, _LIBRARIES)])
 """Part of every cache key, so that features of pixels decoded in two ways are never compared."""

@@ -103,6 +103,28 @@ def rescale(samples: np.ndarray, span: Span) -> np.ndarray:
     return shallow
 
 
+def mend_hot_pixels(
+    shallow: np.ndarray, samples: np.ndarray, missing: np.ndarray, white: float
+) -> bool:
+    """Give a few lone samples above `white` the median of their neighbours, in `shallow`.
+
+    Clipping would leave them as white dots, sharper than anything in a dark image. The arrays
+    are (h, w, c). Returns whether there were any.
+    """
+    above = (samples > np.float64(white)) & ~missing
+    if not 0 < np.count_nonzero(above) <= _STRAY_PIXELS * above.size:
+        return False
+    y, x, band = np.nonzero(above)
+    down, across = np.delete(np.indices((3, 3)).reshape(2, 9, 1) - 1, 4, axis=1)
+    around = (y + down).clip(0, len(above) - 1), (x + across).clip(0, above.shape[1] - 1)
+    usual = np.median(shallow[(*around, band)], axis=0)
+    # The tip of a highlight has bright neighbours, and is not far above them.
+    lone = above[(*around, band)].sum(axis=0) <= 3
+    lone &= (usual < 128) | (samples[y, x, band] > white + abs(white))
+    shallow[y[lone], x[lone], band[lone]] = usual[lone]
+    return bool(lone.any())
+
+
 def row_slices(samples: np.ndarray) -> list[slice]:
     """A few rows at a time, so that working in floats does not multiply a large image."""
     step = max(_SAMPLES_AT_ONCE // samples[0].size, 1)

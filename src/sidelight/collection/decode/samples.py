@@ -79,6 +79,8 @@ class Samples:
             if span is None:
                 span = ranges.settle(filter(None, [self.extent()]), {}, True).get(kind, (0, 1))
             shallow = ranges.rescale(self.values, span)
+            if ranges.mend_hot_pixels(shallow, self.values, missing, span[1]):
+                notes.append("hot pixels")
         else:
             span = 0, 255
             shallow = self.values * np.uint8(255 if self.values.dtype == bool else 1)
