@@ -13,11 +13,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 from scipy.stats import hypergeom
-from sklearn.metrics.pairwise import euclidean_distances
 
 import sidelight
 from benchmarks.marks import LOCAL
 from benchmarks.planting import GROUP, REPORTED_POOLS, make_trial
+from benchmarks.subjects import mmd_rejects
 from sidelight.collection import Item, read_picture
 from sidelight.learn.kmeans import kmeans, nearest
 from sidelight.vision.backbone import load_backbone
@@ -39,13 +39,9 @@ def embed(path):
 
 
 def mmd(trial, jobs):
-    """A Gaussian kernel on the class token, the median heuristic and 999 permutations."""
-    distances = euclidean_distances([embed(path)[0] for path in trial.table["path"]], squared=True)
-    kernel = np.exp(-distances / np.median(distances))
-    signs = np.tile(np.repeat([1.0, -1.0], GROUP), (1000, 1))
-    signs[1:] = np.random.default_rng(0).permuted(signs[1:], axis=1)
-    statistics = ((signs @ kernel) * signs).sum(axis=1)
-    return np.mean(statistics >= statistics[0]) <= 0.05
+    return mmd_rejects(
+        [embed(path)[0] for path in trial.table["path"]], np.arange(2 * GROUP) < GROUP
+    )
 
 
 def patch_words(trial, jobs):
@@ -73,7 +69,9 @@ def patch_words(trial, jobs):
 def by_diff(method):
     def finds(trial, jobs):
         result = sidelight.diff(trial.table, "group", method=method, jobs=jobs)
-        paths, boxes = trial.top_members(result, pl.col("group") == "marked")
+        if not result.findings:
+            return False
+        paths, boxes = trial.members(result, result.findings[0], pl.col("group") == "marked")
         return len(paths) > 0 and 2 * trial.hits(paths, boxes) >= len(paths)
 
     return finds

@@ -6,6 +6,7 @@ the groups are fresh for every split. Near-copies are found from the pixels, as 
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,10 @@ from scipy.stats import binomtest
 from benchmarks.jitter import burst
 from benchmarks.planting import dataset_of, photos
 from sidelight.execution.runtime import Runtime
-from sidelight.learn.codes import representatives
+from sidelight.features.units import count_units
+from sidelight.learn.codes import combine, representatives
+from sidelight.learn.scan.permutation import ALPHA
+from sidelight.workflows.diff.breakage import scan_flaws
 from sidelight.workflows.diff.discovery import Question, judge
 from sidelight.workflows.diff.proposals import propose
 
@@ -49,17 +53,28 @@ class Collection:
         self.rows = representatives(units.bursts, np.random.default_rng(0))
         self.families = propose(self.dataset.views, self.rows, units.units, 0, self.runtime)
 
+    def differs(self, groups, controls, rng):
+        """Whether `diff` would say so: by a pattern, by a flaw or by the overall test."""
+        dataset, count = self.dataset, groups.max() + 1
+        units = count_units(dataset.likeness, groups, dataset.unit_keys, "image", False)
+        dataset = replace(
+            dataset, groups=groups, controls=controls, units=units, names=[""] * count
+        )
+        strata, everything = combine(controls, units.backgrounds), np.ones(len(groups), bool)
+        question = Question(groups, strata, units.units, self.rows, everything, count)
+        flaws = scan_flaws(dataset, rng, self.runtime)
+        found = judge(dataset, question, self.families, flaws, rng, self.runtime)
+        assert found.testable.any()
+        overall = found.overall is not None and found.p_value(found.overall) <= ALPHA
+        return bool(found.findings or found.flaws or overall)
+
     def report(self, name, draw, families, controls=None):
         """`draw(rng, families)` gives the groups."""
-        count, dataset, alarms = len(families), self.dataset, 0
-        controls = np.zeros(count, int) if controls is None else controls
+        controls, alarms = np.zeros(len(families), int) if controls is None else controls, 0
         for split in range(self.splits):
             rng = np.random.default_rng([split, *name.encode()])
-            groups, everything = draw(rng, families), np.ones(count, bool)
-            question = Question(
-                dataset.views, groups, controls, dataset.units.units, self.rows, everything
-            )
-            alarms += bool(judge(self.families, question, rng, self.runtime).found)
+            groups = draw(rng, families)
+            alarms += self.differs(groups[self.dataset.kept], controls[self.dataset.kept], rng)
         low, high = binomtest(alarms, self.splits).proportion_ci()
         share = f"{alarms / self.splits:.1%} ({low:.1%} to {high:.1%})"
         print(f"| {name} | {alarms}/{self.splits} | {share} |", flush=True)

@@ -140,6 +140,10 @@ def aspect(photo, style, rng):
     return ImageOps.fit(photo, (photo.width, round(photo.width / rng.uniform(1.9, 2.1))))
 
 
+def grey(photo, style, rng):
+    return photo.convert("L").convert("RGB")
+
+
 LOCAL = {
     mark.__name__: mark
     for mark in (
@@ -149,7 +153,7 @@ LOCAL = {
 }
 WHOLE = {
     change.__name__: change
-    for change in (colour_cast, blur, compression, border, resolution, aspect)
+    for change in (colour_cast, blur, compression, border, resolution, aspect, grey)
 }
 
 

@@ -12,10 +12,6 @@ from sklearn.metrics import roc_auc_score
 
 import sidelight
 from benchmarks.intervals import labelled
-from benchmarks.planting import dataset_of
-from sidelight.execution.runtime import Runtime
-from sidelight.learn.scan.detector import from_arrays
-from sidelight.results.matches import look_for
 
 COURT = (0.36, 0.42, 0.64, 0.7)
 """A part of the frame that lies on the playing surface in every broadcast."""
@@ -26,10 +22,8 @@ def held_out_auc(table, seed, cues, method, jobs):
     table = table.sample(fraction=1, shuffle=True, seed=seed)
     seen, fresh = table[: len(table) // 2], table[len(table) // 2 :]
     result = sidelight.diff(seen, "group", cues=cues, method=method, seed=seed, jobs=jobs)
-    runtime = Runtime(jobs=jobs)
-    views = dataset_of(fresh["path"].to_list(), cues, runtime).views
-    (sighting,), _ = look_for(from_arrays(result.comparison.detectors)[:1], views, runtime)
-    return roc_auc_score(fresh["group"] == result.patterns[0].group, sighting.scores)
+    scores = result.patterns[0].score(fresh, jobs=jobs)["score"]
+    return roc_auc_score(fresh["group"] == result.patterns[0].group, scores)
 
 
 def court_rank(result, event):

@@ -1,7 +1,7 @@
 """Is a planted mark the top finding, with the right members?
 
-It is on 25 of 500 photos, or 100 for a whole-image change. Settings are chosen with --development,
-which uses other photos.
+It is on 25 of 500 photos, or 100 for a whole-image change. With --common it is on 60% of 150
+photos against 20% of 150. Settings are chosen with --development, which uses other photos.
 """
 
 import argparse
@@ -22,24 +22,26 @@ def main():
     parser.add_argument("--cues")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--development", action="store_true")
+    parser.add_argument("--common", action="store_true")
     options = parser.parse_args()
     pools = DEVELOPMENT_POOLS if options.development else REPORTED_POOLS
 
-    print(
-        "| Mark | Photos | F1 ≥ 0.8 | Median F1 | Found at all | Each trial |\n" + "|---" * 6 + "|"
-    )
+    goal = 0.9 if options.common else 0.8
+    print(f"| Mark | Photos | F1 ≥ {goal} | Median F1 | Found at all | Each trial |")
+    print("|---" * 6 + "|")
     for kind in options.kinds:
-        marked, scores = 100 if kind in WHOLE else 25, []
+        marked, scores = 90 if options.common else 100 if kind in WHOLE else 25, []
+        sizes = (30, 150) if options.common else ()
         for number in range(options.trials):
             with tempfile.TemporaryDirectory() as work:
                 pool = pools[number % len(pools)]
-                trial = make_trial(options.data, work, pool, kind, number, marked)
+                trial = make_trial(options.data, work, pool, kind, number, marked, *sizes)
                 result = sidelight.diff(trial.table, "group", cues=options.cues, jobs=options.jobs)
                 scores.append(trial.top_f1(result))
         scores = np.array(scores)
         name = kind.replace("_", " ") + " *" * (kind in DEVELOPMENT_MARKS)
         print(
-            f"| {name} | {marked} | {(scores >= 0.8).sum()}/{len(scores)} | {np.median(scores):.2f}"
+            f"| {name} | {marked} | {(scores >= goal).sum()}/{len(scores)} | {np.median(scores):.2f}"
             f" | {(scores >= 0.4).sum()}/{len(scores)} | {' '.join(f'{s:.2f}' for s in scores)} |",
             flush=True,
         )

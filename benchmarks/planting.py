@@ -51,17 +51,19 @@ class Trial:
             for path, box in zip(paths, boxes, strict=True)
         )
 
-    def top_members(self, result, *conditions):
-        """The paths and boxes of the top finding's members; none if there is no finding."""
-        top = [pattern.id for pattern in result.findings[:1]]
-        rows = result.matches.filter(pl.col("pattern").is_in(top), *conditions)
+    def members(self, result, pattern, *conditions):
+        """The paths of a pattern's members, and their boxes as fractions."""
+        rows = result.matches.filter(pl.col("pattern") == pattern.id, *conditions)
         sizes = np.tile(rows.select("width", "height").to_numpy(), 2)
         return rows["path"].to_list(), rows.select("x0", "y0", "x1", "y1").to_numpy() / sizes
 
-    def top_f1(self, result):
-        """The F1 of the top finding, whose members in any group count."""
-        paths, boxes = self.top_members(result)
+    def f1(self, result, pattern):
+        """The F1 of a pattern, whose members in any group count."""
+        paths, boxes = self.members(result, pattern)
         return 2 * self.hits(paths, boxes) / (len(paths) + len(self.boxes))
+
+    def top_f1(self, result):
+        return self.f1(result, result.findings[0]) if result.findings else 0.0
 
 
 def on_mark(box, mark):
@@ -71,24 +73,24 @@ def on_mark(box, mark):
     return bool(overlap >= 0.25 * min(area, marked) and area <= max(0.08, 3 * marked))
 
 
-def make_trial(data, work, pool, kind, number, marked):
+def make_trial(data, work, pool, kind, number, marked, others=0, size=GROUP):
     """Split a pool at random and mark photos of the group "marked", saving them under `work`.
 
     The first photos marked are the same whatever `marked` is. They are saved without loss, so the
-    mark is all that sets them apart.
+    mark is all that sets them apart. So many `others` of the group "clean" get it too.
     """
     seed = [zlib.crc32(f"{pool} {kind}".encode()), number]
-    paths = list(np.random.default_rng(seed).permutation(photos(data, pool)))
+    paths = list(np.random.default_rng(seed).permutation(photos(data, pool)))[: 2 * size]
     folder = Path(work) / f"{pool}-{kind}-{number}"
     folder.mkdir(parents=True, exist_ok=True)
     boxes = {}
-    for index in range(marked):
+    for index in [*range(marked), *range(size, size + others)]:
         with Image.open(paths[index]) as photo:
             changed, box = plant(kind, photo, number, np.random.default_rng([*seed, index + 1]))
         paths[index] = str(folder / f"{index}.png")
         changed.save(paths[index], compress_level=1)
         boxes[paths[index]] = box
-    table = pl.DataFrame({"path": map(str, paths), "group": ["marked"] * GROUP + ["clean"] * GROUP})
+    table = pl.DataFrame({"path": map(str, paths), "group": ["marked"] * size + ["clean"] * size})
     return Trial(kind, table, boxes)
 
 

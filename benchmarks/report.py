@@ -16,7 +16,7 @@ import polars as pl
 from playwright.sync_api import Browser, sync_playwright
 
 from sidelight.collection import Item
-from sidelight.comparison import MATCH_SCHEMA, Comparison, Group, Pattern
+from sidelight.comparison import MATCH_SCHEMA, Comparison, Group, PatternSummary
 from sidelight.execution.runtime import Runtime
 from sidelight.results.examples import ExampleRequest, example_budget, make_examples
 from sidelight.results.result import Result
@@ -42,7 +42,9 @@ def made_up(photos: list[Path], n_images: int, n_groups: int, n_patterns: int) -
         shares = dict(zip(names, rng.uniform(0.1, 0.9, n_groups).tolist(), strict=True))
         intervals = {name: (share - 0.05, share + 0.05) for name, share in shares.items()}
         patterns.append(
-            Pattern(id, "unique", group, "deep", "content", "region", True, 0.01, shares, intervals)
+            PatternSummary(
+                id, "unique", group, "deep", "content", "region", True, 0.01, shares, intervals
+            )
         )
         rows = images.sample(fraction=PREVALENCE, seed=rank)
         matches.append(rows.with_columns(pattern=pl.lit(id), **fixed))

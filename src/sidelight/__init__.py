@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sidelight.learn.portmanteau.ditc import DITC
     from sidelight.learn.portmanteau.estimator import Portmanteau
     from sidelight.learn.svm import KernelSVM
+    from sidelight.results.pattern import Pattern, load_pattern
     from sidelight.results.result import Result, load
     from sidelight.vision.cues import register_cue
     from sidelight.workflows.classify.training import Model, load_model, train
@@ -33,12 +34,14 @@ _MODULES = {
     "KernelSVM": "learn.svm",
     "LateFusion": "learn.fusion",
     "Model": "workflows.classify.training",
+    "Pattern": "results.pattern",
     "Portmanteau": "learn.portmanteau.estimator",
     "Result": "results.result",
     "diff": "workflows.diff.compare",
     "index": "workflows.indexing",
     "load": "results.result",
     "load_model": "workflows.classify.training",
+    "load_pattern": "results.pattern",
     "match": "workflows.match",
     "register_cue": "vision.cues",
     "survey": "workflows.survey.ranking",
@@ -54,12 +57,14 @@ __all__ = [
     "KernelSVM",
     "LateFusion",
     "Model",
+    "Pattern",
     "Portmanteau",
     "Result",
     "diff",
     "index",
     "load",
     "load_model",
+    "load_pattern",
     "match",
     "register_cue",
     "survey",

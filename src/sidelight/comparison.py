@@ -23,6 +23,18 @@ MATCH_SCHEMA = pl.Schema(
 )
 """A row for each image in which a pattern occurs. Sizes are those of the upright, full image."""
 
+MASK_SCHEMA = pl.Schema(
+    {
+        "shape": pl.List(pl.Int64),
+        "parts": pl.Binary(),
+        "matches": pl.List(pl.Int64),
+        "members": pl.Binary(),
+    }
+)
+"""A row for each image with masks: its map of parts, and the parts of each of its matches."""
+
+Nature = Literal["overlay", "processing", "setting", "subject", "annotation"]
+
 
 @dataclass(frozen=True)
 class Group:
@@ -36,8 +48,8 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Pattern:
-    """A kind of region, and how often each group's images have it.
+class PatternSummary:
+    """A kind of region or image, and how often each group's images have it.
 
     Attributes
     ----------
@@ -45,7 +57,11 @@ class Pattern:
     cue, carrier : the cue that finds it, and what that cue sees, such as "colour" or "content".
     scope : whether it is a part of the image or a property of all of it.
     significant, p_value : the test, corrected for the whole search. Without one, p_value is None.
-    prevalence, intervals : share of each group's units that has it, with 95% intervals.
+    counts, prevalence : how many of each group's images have it, and what share that is.
+    expected : the share to expect of fresh images, which lack the luck of the search.
+    intervals : 95% intervals for each group's true share.
+    parent : the id of the finding that it is a view, mirror or side effect of; None if it leads.
+    nature : what sort of thing it is.
     effect : prevalence in its group less that in the others, like compared with like.
     shared_with : other groups in which it is frequent too, though not all groups have it.
     lacking_in : the group whose lack of the pattern is what the test found, if that is so.
@@ -74,6 +90,36 @@ class Pattern:
     name: str | None = None
     trend: str | None = None
     before: dict[str, float] | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    expected: dict[str, float] | None = None
+    parent: str | None = None
+    nature: Nature | None = None
+
+
+@dataclass(frozen=True)
+class Overall:
+    """How far the groups' pictures differ as a whole.
+
+    Attributes
+    ----------
+    significant, p_value : the test of their content, corrected along with the patterns.
+    accuracy, interval : how often a held-out unit is put in the right group, the groups counting
+        alike, with its 95% interval.
+    chance : the accuracy of guessing.
+    explained : the share of the gain over chance that the leading findings give by themselves.
+    """
+
+    significant: bool
+    p_value: float | None
+    accuracy: float
+    interval: tuple[float, float]
+    chance: float
+    explained: float
+
+    @property
+    def effect(self) -> float:
+        """The gain over chance, from 0 to 1. For one pattern in two groups, it is its effect."""
+        return max(self.accuracy - self.chance, 0) / (1 - self.chance)
 
 
 @dataclass(frozen=True)
@@ -82,7 +128,8 @@ class Example:
 
     Attributes
     ----------
-    role : a "copy" illustrates a leak between groups, and has no pattern.
+    role : a "copy" illustrates a leak between groups, and has no pattern. An "average" is the
+        mean picture of a repeated mark, and has no path.
     box : x0, y0, x1, y1 as fractions of the image's width and height.
     crop, whole : the region in its surroundings, and the whole image, as encoded thumbnails.
     window : the part of the image that `crop` shows, in the units of `box`.
@@ -90,7 +137,7 @@ class Example:
     """
 
     pattern: str
-    role: Literal["member", "lookalike", "copy"]
+    role: Literal["member", "lookalike", "copy", "average"]
     path: str
     time: float | None
     group: str
@@ -110,10 +157,14 @@ class Comparison:
     ----------
     verdict : "different", "no difference", "untested" when the groups are too small to test, or
         "matched" for the result of `match`.
-    patterns : best first. Unique ones have passed the test, or describe a group too small for it.
+    patterns : leading ones first, then folded, then common.
+        Unique ones have passed the test, or describe a group too small for it.
     matches : see `MATCH_SCHEMA`; a pattern's rows run from typical to borderline.
     examples : a pattern's members run from typical to borderline, and repeat no picture.
     detectors : the arrays that find the patterns in new images.
+    scores : a row for each file, and a column for each pattern; None in a result of format 1.
+    overall : None if the pictures were not tested.
+    unchecked : the groups whose pictures could not be tested, or are mostly unreadable.
     ordered : whether the groups are in a meaningful order, such as that of time.
     unit : what counted as one observation, in words.
     unknown : images left out because their side information is missing.
@@ -127,7 +178,7 @@ class Comparison:
     command: Literal["diff", "match"]
     verdict: Literal["different", "no difference", "untested", "matched"]
     groups: tuple[Group, ...]
-    patterns: tuple[Pattern, ...]
+    patterns: tuple[PatternSummary, ...]
     matches: pl.DataFrame
     examples: tuple[Example, ...]
     detectors: dict[str, np.ndarray]
@@ -139,3 +190,6 @@ class Comparison:
     leaks: tuple[tuple[dict[str, str], ...], ...] = ()
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+    scores: pl.DataFrame | None = None
+    overall: Overall | None = None
+    unchecked: tuple[str, ...] = ()

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2_contingency
 
 from sidelight.learn.codes import combine, join, partition, turns
-from sidelight.learn.scan import trends
 from sidelight.learn.scan.candidates import cut_points, modes, single_ranking, tail
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.detector import Source, ball, detect, from_arrays, to_arrays
+from sidelight.learn.scan.detectors import Ball, Detection, detect
 from sidelight.learn.scan.neighbourhoods import Effort, search
+from sidelight.learn.scan.overall import add_overall
 from sidelight.learn.scan.permutation import evidence, scan
-from sidelight.learn.scan.prevalence import Census, wilson
+from sidelight.learn.scan.view import View
 
 
 def serial(function, inputs, shared):
@@ -28,13 +28,13 @@ def plan(groups, units=None, controls=None):
 
 
 def ranking(scores, penalty=0.0):
-    detector = ball("cue", np.zeros(1), np.ones(1))
-    return single_ranking(detector, scores, None, np.arange(len(scores)), penalty)
+    detection = Detection(None, None, scores, np.zeros(len(scores), np.uint8))
+    return single_ranking(detection, np.arange(len(scores)), penalty)
 
 
-def source_of(vectors, scale="region"):
+def view_of(vectors, scale="region"):
     boxes = np.zeros((*vectors.shape[:2], 4))
-    return Source("cue", scale, vectors, boxes, np.full(vectors.shape[:2], 0.1))
+    return View("cue", scale, vectors, boxes, np.full(vectors.shape[:2], 0.1))
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.integers(0, 3)), min_size=1))
@@ -141,16 +141,16 @@ def test_cuts_never_part_ties():
 
 
 def test_a_shift_below_the_resolution_is_never_cut():
-    values = np.r_[np.full(50, 0.02), np.zeros(50)][:, None]
-    assert not tail("cue", values, 0, 1, 0.05, 1.0, 0.0).cuts.any()
-    assert tail("cue", values, 0, 1, 0.01, 1.0, 0.0).cuts.max() == 50
+    view = View.of_images("cue", "measure", np.r_[np.full(50, 0.02), np.zeros(50)][:, None])
+    assert not tail(view, np.arange(100), 0, 1, 0.05, 0.0).cuts.any()
+    assert tail(view, np.arange(100), 0, 1, 0.01, 0.0).cuts.max() == 50
 
 
 def test_a_common_value_in_mid_range_is_a_candidate():
     values = np.r_[np.linspace(-2, -0.1, 30), np.zeros(12), np.linspace(0.1, 2, 30)]
-    source = source_of(values[:, None, None].astype(np.float16), "image")
+    source = view_of(values[:, None, None].astype(np.float16), "measure")
     (found,) = modes(source, np.arange(72), np.array([0.05]), 0.0)
-    seen = detect([detector := found.detector(0, 12)], source).scores[0] > detector.threshold
+    seen = detect([found.detector(0, 12)], source)[0].present
     assert np.flatnonzero(seen).tolist() == sorted(found.members[0, :12]) == list(range(30, 42))
 
 
@@ -159,55 +159,49 @@ def test_the_search_ranks_a_rare_clump_first_and_its_detector_finds_it_again(sca
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(400, 6, 48))
     vectors[:18, 2] = 0.5 * vectors[:18, 2] + 1.3 * rng.normal(size=48)
-    rows, source = rng.permutation(400), source_of(vectors, scale)
+    rows, source = rng.permutation(400), view_of(vectors, scale)
     effort = Effort(seeds=400, dimensions=48, damping=0.1, unit=scale == "spot", penalty=0)
     narrow, *_, broad = search(source, rows, np.arange(400), None, effort, rng, serial)
 
     assert sorted(rows[narrow.members[0, :18]]) == list(range(18))
     assert 18 in narrow.cuts[0]
     assert broad.members.shape[1] == 400
-    (detector,) = from_arrays(to_arrays([narrow.detector(0, 18)]))
-    seen = detect([detector], source)
-    assert np.flatnonzero(seen.scores[0] > detector.threshold).tolist() == list(range(18))
-    assert np.argwhere(seen.taken).tolist() == [[image, 2] for image in range(18)]
+    taken = np.zeros((400, 6), bool)
+    (seen,) = detect([narrow.detector(0, 18)], source, taken)
+    assert np.flatnonzero(seen.present).tolist() == list(range(18))
+    assert np.argwhere(taken).tolist() == [[image, 2] for image in range(18)]
 
 
 def test_the_largest_clear_region_is_shown():
     vectors = np.array([[[0.0], [0.3], [0.95], [0.1]]])
     areas = np.array([[0.001, 0.2, 0.6, 1.0]])
-    source = Source("cue", "region", vectors, np.zeros((1, 4, 4)), areas)
-    assert detect([ball("cue", np.zeros(1), np.ones(1))], source).regions.item() == 1
+    source = View("cue", "region", vectors, np.zeros((1, 4, 4)), areas)
+    assert detect([Ball.around("cue", np.zeros(1), np.ones(1))], source)[0].regions.item() == 1
 
 
-def test_wilson_intervals_match_scipy():
-    for seen, count in [(0, 20), (7, 20), (500, 500)]:
-        expected = binomtest(seen, count).proportion_ci(method="wilson")
-        assert wilson(np.array(seen / count), np.array(count)) == pytest.approx(expected, abs=1e-6)
+def overall_p_value(vectors, design, rng):
+    outcome = scan([ranking(rng.random(len(vectors)))], design, rng, serial, permutations=199)
+    joint, statistic = add_overall(outcome, vectors - vectors.mean(axis=0), design)
+    return joint.p_values(statistic), joint.p_values(joint.maxima[0])
 
 
-def test_each_unit_has_one_vote():
-    groups, units = np.array([0, 0, 0, 0, 1, 1]), np.array([0, 0, 0, 1, 2, 3])
-    census = Census.of(groups, units, 2, np.ones(6, bool))
-    assert census.shares(np.array([1, 1, 1, 0, 0, 0])).tolist() == [0.5, 0]
+def test_the_overall_test_finds_a_faint_shift_in_every_dimension():
+    rng, groups = np.random.default_rng(0), np.arange(200) % 2
+    vectors = rng.normal(size=(200, 60)) + 0.2 * groups[:, None]
+    assert overall_p_value(vectors, plan(groups), rng)[0] <= 0.01
 
 
-@pytest.mark.parametrize(
-    ("shares", "name"),
-    [
-        ([0, 0, 0.05, 0.1, 0.3], "new"),
-        ([0.4, 0.4, 0.2, 0, 0], "fading"),
-        ([0, 0.3, 0.4, 0.02, 0], "seasonal"),
-        ([0, 0.3, 0, 0.3], "seasonal"),
-    ],
-)
-def test_trends(shares, name):
-    assert trends.trend(np.array(shares), cyclic=False) == name
-    assert trends.trend(np.array(shares), cyclic=True) == "seasonal"
+def test_the_overall_test_and_the_scan_share_one_level():
+    rng, design = np.random.default_rng(0), plan(np.arange(90) % 3)
+    scales = 1 / np.arange(1, 21)
+    p = np.array(
+        [overall_p_value(rng.normal(size=(90, 20)) * scales, design, rng) for _ in range(300)]
+    )
+    assert 0 < (p[:, 0] <= 0.05).sum() < 15
+    assert binomtest((p[:, 1] <= 0.05).sum(), 300, 0.05, "greater").pvalue > 0.01
 
 
-def test_a_position_is_named_only_if_it_is_steady():
-    rng = np.random.default_rng(0)
-    corner = np.array([0.85, 0.02, 0.97, 0.1]) + rng.normal(0, 0.005, (20, 1))
-    anywhere = np.tile(rng.uniform(0, 0.9, (20, 2)), 2) + np.array([0, 0, 0.1, 0.1])
-    assert trends.position(corner) == "top right"
-    assert trends.position(anywhere) is None
+def test_a_trace_that_every_copy_shares_is_no_overall_difference():
+    rng, groups = np.random.default_rng(0), np.arange(200) % 2
+    vectors = np.repeat(rng.normal(size=(100, 60)), 2, axis=0) + 0.01 * groups[:, None]
+    assert overall_p_value(vectors, plan(groups, np.arange(200) // 2), rng)[0] > 0.5

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, Pattern
+from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, PatternSummary
 from sidelight.report.thumbnails import encode_thumbnail
 
 HOSTILE = (
@@ -17,7 +17,7 @@ HOSTILE = (
 
 
 def pattern(id, group, prevalence, **changes):
-    plain = Pattern(
+    plain = PatternSummary(
         id=id,
         kind="unique" if group else "common",
         group=group,

@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from sidelight import InputError, Result, load
+from sidelight.results.masks import Masks, mask_table
 from sidelight.results.result import check_destination
+from sidelight.vision.regions.masks import Regions
 from tests.report import made_up
 
 
@@ -18,7 +20,8 @@ def test_a_loaded_result_saves_the_same_report(tmp_path):
 
 
 def test_exports_are_saved_with_the_result(tmp_path):
-    result = Result(made_up.comparison(), mask_of=lambda row: np.ones((2, 2), bool))
+    whole = Regions.from_masks(np.ones((1, 2, 2), bool)).to_record(np.zeros(1, int))
+    result = Result(made_up.comparison(), Masks(lambda: mask_table([(whole, [(0, 0)])])))
     result.save(tmp_path / "out", csv=True, coco=True)
     result.write_csv(tmp_path / "matches.csv")
     result.write_coco(tmp_path / "matches.coco.json")
@@ -46,7 +49,7 @@ def test_tables_hold_the_patterns():
         ("common-1", None, None),
     ]
     row = result.prevalence_table().row(0)
-    assert row == ("winter-1", "winter", 0.4, pytest.approx(0.32), 0.48, None)
+    assert row == ("winter-1", "winter", 0.4, pytest.approx(0.32), 0.48, None, None, None)
     empty = Result(made_up.comparison(unique=0, common=0))
     assert empty.pattern_table().schema == result.pattern_table().schema
     assert empty.prevalence_table().schema == result.prevalence_table().schema

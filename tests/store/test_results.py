@@ -47,7 +47,7 @@ def test_a_result_opens_whole(saved, tmp_path):
 
 def test_the_folder_keeps_the_contract(folder):
     summary = json.loads((folder / "summary.json").read_text())
-    assert (summary["format"], summary["skipped"]) == (1, [])
+    assert (summary["format"], summary["skipped"]) == (2, [])
     assert summary["groups"][0].items() >= {"name": "winter", "images": 100, "units": 90}.items()
     first = {"id": "winter-1", "kind": "unique", "group": "winter", "significant": True}
     first |= {"p_value": 0.001, "prevalence": {"winter": 0.4, "summer": 0.02}}
@@ -137,8 +137,8 @@ def test_pickled_arrays_are_not_opened(folder):
 def test_a_newer_format_asks_for_an_upgrade_but_new_fields_do_not(folder):
     edit_summary(folder, added_later=1)
     assert read_result(folder).verdict == "different"
-    edit_summary(folder, format=2)
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    edit_summary(folder, format=3)
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         read_result(folder)
 
 

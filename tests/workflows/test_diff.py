@@ -65,8 +65,8 @@ def run(monkeypatch, capsys):
     return run
 
 
-def test_the_logo_is_the_only_finding_with_its_members_and_place(result, photos, marked):
-    (logo,) = result.findings
+def test_the_logo_is_the_only_leading_finding_with_its_members_and_place(result, photos, marked):
+    (logo,) = result.leading
     assert (result.verdict, logo.id, logo.position) == ("different", "a-1", "bottom right")
     assert logo.p_value == 0.001
     assert logo.prevalence == pytest.approx({"a": 0.5, "b": 0}, abs=0.03)
@@ -230,7 +230,7 @@ def test_the_gate_and_the_contract(run, photos, tmp_path):
     assert status == 1
     saved = json.loads((tmp_path / "out" / "summary.json").read_text("utf-8"))
     assert summary | {"files": saved["files"]} == saved
-    assert (summary["format"], summary["patterns"][0]["significant"]) == (1, True)
+    assert (summary["format"], summary["patterns"][0]["significant"]) == (2, True)
     status, printed, _ = run(*command, "--fail-on-difference", "--min-effect", "0.7")
     assert status == 0 and printed.startswith("The groups differ.")
 

@@ -55,7 +55,11 @@ def diff(
         str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for --name.")
     ] = None,
     fail_on_difference: Annotated[
-        bool, Option("--fail-on-difference", help="Exit with 1 if something significant differs.")
+        bool,
+        Option(
+            "--fail-on-difference",
+            help="Exit with 1 if the groups differ, or 4 if they could not be checked.",
+        ),
     ] = False,
     min_effect: Annotated[
         float,
@@ -105,11 +109,15 @@ def diff(
     _deliver(result, out, csv, coco, force, json)
     if fail_on_difference and result.differs(min_effect):
         raise typer.Exit(1)
+    if fail_on_difference and result.unchecked:
+        raise typer.Exit(4)
 
 
 @app.command()
 def match(
-    result: Annotated[Path, Argument(metavar="RESULT", help="Folder that `diff` wrote.")],
+    result: Annotated[
+        Path, Argument(metavar="RESULT", help="Folder that `diff` wrote, or a saved pattern.")
+    ],
     sources: options.Sources,
     out: Out,
     by: options.By = None,
@@ -166,7 +174,9 @@ def print_result(result: "Result", out: Path) -> None:
 
     comparison = result.comparison
     print_text(verdict(comparison))
-    unique = [pattern for pattern in result.patterns if pattern.kind == "unique"]
+    unique = [
+        pattern for pattern in result.patterns if pattern.kind == "unique" and not pattern.parent
+    ]
     shown = unique[:_PATTERNS_PRINTED]
     if shown:
         print_text("")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from sidelight.features.units import Units, count_units, find_likeness
 from sidelight.features.views import Views
 from sidelight.learn.codes import combine, partition
 from sidelight.learn.copies.finder import Copies
-from sidelight.learn.scan.prevalence import Census
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
 
@@ -37,11 +36,13 @@ class Unreadable:
 
     Attributes
     ----------
+    places : (m,) their places in the collection.
     groups, unit_keys, controls : (m,) codes, which mean what the dataset's do.
     """
 
     paths: list[str]
     reasons: list[str]
+    places: np.ndarray
     groups: np.ndarray
     unit_keys: np.ndarray
     controls: np.ndarray
@@ -85,10 +86,14 @@ class Dataset:
     reading: Reading
     remarks: tuple[str, ...]
 
-    def census(self, among: np.ndarray | None = None) -> Census:
-        """For counting patterns in the images of an (n,) mask, by default all of them."""
-        among = np.ones(len(self.groups), bool) if among is None else among
-        return Census.of(self.groups, self.units.units, len(self.names), among)
+    def files(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The groups, unit keys and controls of the first `count` files; images come first."""
+        lost = self.unreadable
+        return (
+            np.r_[self.groups, lost.groups][:count],
+            np.r_[self.unit_keys, lost.unit_keys][:count],
+            np.r_[self.controls, lost.controls][:count],
+        )
 
     def describe_groups(self) -> tuple[Group, ...]:
         described = []
@@ -102,18 +107,7 @@ class Dataset:
 
     def notes(self) -> list[str]:
         """What a reader should know of how the images were read, the weightiest first."""
-        return [*_uneven_conversions(self.describe_groups()), *self.remarks]
-
-    def with_images(self) -> "Dataset":
-        """The same rows, less the groups that have no readable image, and less `unreadable`."""
-        present, groups = np.unique(self.groups, return_inverse=True)
-        none = np.empty(0, np.intp)
-        return replace(
-            self,
-            names=[self.names[code] for code in present],
-            groups=groups,
-            unreadable=Unreadable([], [], none, none, none),
-        )
+        return [*_uneven_conversions(self.describe_groups()), *self.units.notes, *self.remarks]
 
     def leaks(self) -> list[np.ndarray]:
         """The images of each picture that has copies in more than one group."""
@@ -177,7 +171,7 @@ def prepare(
         settings,
         kept,
         features,
-        Views(arrays, settings.cues, spots="deep" in settings.cues and not own_regions),
+        Views(arrays, settings.cues, own_regions),
         grouping,
         [grouping.names[code] for code in present],
         groups,
@@ -191,6 +185,7 @@ def prepare(
         Unreadable(
             [skip["path"] for skip in features.skipped],
             [skip["reason"] for skip in features.skipped],
+            lost,
             lost_groups,
             lost_keys,
             controls[lost],

@@ -1,4 +1,4 @@
-"""The images' stacked records, seen as one source of vectors for each cue."""
+"""The images' stacked records, seen as one `View` for each cue."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,57 +6,92 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.learn.scan.detector import Source
+from sidelight.learn.bags import in_blocks
+from sidelight.learn.scan.view import Space, View
 from sidelight.vision.cues import Cue, get_cue
 
-DEEP, SPOTS = "cue.deep", "spots"
+DEEP, SPOTS, SCENES = "cue.deep", "spots", "embedding"
+
+_CONTENT_DIMENSIONS = 128
+_CONTENT_DAMPING = 10.0
 
 
-def cue_of(source: str) -> Cue:
-    return get_cue("deep" if source == SPOTS else source.removeprefix("cue."))
+def cue_of(view: str) -> Cue:
+    return get_cue("deep" if view in (SPOTS, SCENES) else view.removeprefix("cue."))
 
 
 @dataclass(frozen=True)
 class Views:
-    """A `Source` is named "spots", or "cue." and a cue's name.
+    """A view is named after its array: `SPOTS`, `SCENES`, or "cue." and a cue's name.
 
     Attributes
     ----------
     arrays : each array of the records, stacked over the n images; see `Describer`.
     cues : those to search.
-    spots : whether to search the deep cue's spots too.
+    own_regions : whether the user gave the regions. Nothing outside them is then searched.
     """
 
     arrays: Mapping[str, Any]
     cues: tuple[str, ...]
-    spots: bool
-    _made: dict[str, Source] = field(default_factory=dict, repr=False)
+    own_regions: bool = False
+    _made: dict[str, View] = field(default_factory=dict, repr=False)
 
-    def source(self, name: str) -> Source:
+    def __getitem__(self, name: str) -> View:
         if name not in self._made:
             self._made[name] = self._make(name)
         return self._made[name]
 
-    def searched(self) -> list[Source]:
+    @property
+    def deep(self) -> bool:
+        """Whether the backbone's spots and scenes are searched."""
+        return "deep" in self.cues and not self.own_regions
+
+    def searched(self) -> list[View]:
         return [
-            self.source(name) for name in [SPOTS] * self.spots + [f"cue.{cue}" for cue in self.cues]
+            self[name] for name in [SPOTS, SCENES] * self.deep + [f"cue.{c}" for c in self.cues]
         ]
 
-    def scenes(self, rows: np.ndarray) -> np.ndarray | None:
+    def embeddings(self, rows: np.ndarray) -> np.ndarray | None:
         """What each of these images shows as a whole, as a centred unit vector."""
-        if "embedding" not in self.arrays:
+        if SCENES not in self.arrays:
             return None
-        scenes = np.asarray(self.arrays["embedding"])[rows].astype(np.float32)
-        scenes -= scenes.mean(axis=0)
-        return scenes / (np.linalg.norm(scenes, axis=1, keepdims=True) + 1e-12)
+        vectors = self[SCENES].vectors[rows, 0].astype(np.float32)
+        vectors -= vectors.mean(axis=0)
+        return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
-    def _make(self, name: str) -> Source:
+    def content(self, rows: np.ndarray) -> np.ndarray:
+        """(n, d) vectors of what the images show, on axes fitted to `rows`, in random order.
+
+        They are the backbone's, or else each region cue's mean; failing both, d is 0.
+        """
+        parts = [
+            _pooled(view)
+            for view in self.searched()
+            if view.scale == ("scene" if self.deep else "region")
+        ]
+        if not parts:
+            return np.empty((len(self.arrays["size"]), 0), np.float32)
+        vectors = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-12) for part in parts])
+        space = Space.whiten(vectors[:, None], rows, _CONTENT_DIMENSIONS, _CONTENT_DAMPING, True)
+        return space.embed(vectors)
+
+    def _make(self, name: str) -> View:
         vectors = self.arrays[name]
         if name == SPOTS:
             boxes = np.asarray(self.arrays["spot_boxes"])
-            return Source(name, "spot", vectors, boxes, (boxes[..., 2:] - boxes[..., :2]).prod(-1))
+            return View(name, "spot", vectors, boxes, (boxes[..., 2:] - boxes[..., :2]).prod(-1))
+        if name == SCENES:
+            return View.of_images(name, "scene", np.asarray(vectors))
         if cue_of(name).scope == "image":
-            frames = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), (len(vectors), 1, 4))
-            return Source(name, "image", vectors, frames, frames[..., 3])
+            return View.of_images(name, "measure", np.asarray(vectors)[:, 0])
         boxes, areas = (np.asarray(self.arrays[part]) for part in ("boxes", "areas"))
-        return Source(name, "region", vectors, boxes, areas)
+        return View(name, "region", vectors, boxes, areas)
+
+
+def _pooled(view: View) -> np.ndarray:
+    """(n, d) the mean of each image's regions, weighted by their areas."""
+    weights = view.areas / view.areas.sum(axis=1, keepdims=True)
+    blocks = (slice(block.start, block.stop) for block in in_blocks(view.vectors))
+    return np.vstack(
+        [(weights[b, None] @ np.asarray(view.vectors[b], np.float32))[:, 0] for b in blocks]
+    )

@@ -26,6 +26,13 @@ def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return combine(components(2 * count, np.column_stack([one, count + other]))[one])
 
 
+def averager(codes: np.ndarray) -> sparse.csr_array:
+    """The matrix that averages (n, ...) values over each code. Negative codes are left out."""
+    kept = np.flatnonzero(codes >= 0)
+    weights = 1 / np.bincount(codes[kept])[codes[kept]]
+    return sparse.csr_array((weights, (codes[kept], kept)), (codes.max(initial=-1) + 1, len(codes)))
+
+
 def turns(codes: np.ndarray) -> np.ndarray:
     """How many earlier entries have the same code as each."""
     order = np.argsort(codes, kind="stable")

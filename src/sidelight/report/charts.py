@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sidelight.comparison import Example, Pattern
+from sidelight.comparison import Example, PatternSummary
 from sidelight.report.wording import percent
 
 _MAP_CELLS = 24
@@ -25,7 +25,7 @@ class Bar(NamedTuple):
     interval: str
 
 
-def axis_end(patterns: Iterable[Pattern]) -> float:
+def axis_end(patterns: Iterable[PatternSummary]) -> float:
     """Where an axis shared by the patterns ends: at 100%, unless all would be too short to read."""
     highest = 0.0
     for pattern in patterns:
@@ -34,12 +34,12 @@ def axis_end(patterns: Iterable[Pattern]) -> float:
     return next(end for end in (0.02, 0.1, 0.25, 1.0) if highest <= end or end == 1)
 
 
-def is_marked(pattern: Pattern, group: str) -> bool:
+def is_marked(pattern: PatternSummary, group: str) -> bool:
     """Whether the pattern is said to belong to the group."""
     return group == pattern.group or group in pattern.shared_with
 
 
-def leading(pattern: Pattern, shares: dict[str, float], limit: int) -> list[str]:
+def leading(pattern: PatternSummary, shares: dict[str, float], limit: int) -> list[str]:
     """All groups in order if they fit; else those the pattern is about, then the largest shares."""
     if len(shares) <= limit:
         return list(shares)
@@ -48,7 +48,7 @@ def leading(pattern: Pattern, shares: dict[str, float], limit: int) -> list[str]
     return sorted(chosen, key=lambda group: -shares[group])
 
 
-def bars(pattern: Pattern, end: float, limit: int, *, before: bool = False) -> list[Bar]:
+def bars(pattern: PatternSummary, end: float, limit: int, *, before: bool = False) -> list[Bar]:
     """Bars for at most `limit` groups, now or in the comparison that found the pattern."""
     shares = (pattern.before or {}) if before else pattern.prevalence
     intervals = {} if before else pattern.intervals
@@ -71,7 +71,7 @@ def bars(pattern: Pattern, end: float, limit: int, *, before: bool = False) -> l
     return rows
 
 
-def timeline(pattern: Pattern, groups: list[str]) -> dict[str, str]:
+def timeline(pattern: PatternSummary, groups: list[str]) -> dict[str, str]:
     """SVG points, in a frame 1000 by 100, of the prevalence and of the band of its intervals."""
     scale = 100 / axis_end([pattern])
 

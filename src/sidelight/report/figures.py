@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from sidelight.comparison import Comparison, Example, Pattern
+from sidelight.comparison import Comparison, Example, PatternSummary
 from sidelight.errors import InputError
 from sidelight.report import charts, wording
 from sidelight.report.thumbnails import open_thumbnail
@@ -38,7 +38,9 @@ class PaperFigure(Figure):
         return file.getvalue()
 
 
-def pattern_rows(comparison: Comparison, patterns: Sequence[Pattern], columns: int) -> Figure:
+def pattern_rows(
+    comparison: Comparison, patterns: Sequence[PatternSummary], columns: int
+) -> Figure:
     """A row of each pattern's most typical members, outlined in their surroundings."""
     if columns < 1:
         raise InputError(f"columns must be 1 or more; got {columns}")
@@ -58,7 +60,7 @@ def pattern_rows(comparison: Comparison, patterns: Sequence[Pattern], columns: i
     return figure
 
 
-def prevalence(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
+def prevalence(comparison: Comparison, patterns: Sequence[PatternSummary]) -> Figure:
     """A panel for each pattern: a bar for each group, with its 95% interval."""
     figure, panels = _panels(patterns, 0.75 + 0.17 * min(len(comparison.groups), _MOST_BARS))
     for axes, pattern in zip(panels, patterns, strict=True):
@@ -81,7 +83,7 @@ def prevalence(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
     return figure
 
 
-def timelines(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
+def timelines(comparison: Comparison, patterns: Sequence[PatternSummary]) -> Figure:
     """A panel for each pattern: its prevalence along the groups, in a band of 95% intervals."""
     names = [group.name for group in comparison.groups]
     ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
@@ -99,7 +101,7 @@ def timelines(comparison: Comparison, patterns: Sequence[Pattern]) -> Figure:
     return figure
 
 
-def _panels(patterns: Sequence[Pattern], height: float) -> tuple[Figure, list[Axes]]:
+def _panels(patterns: Sequence[PatternSummary], height: float) -> tuple[Figure, list[Axes]]:
     columns = min(len(patterns), _PANELS)
     rows = math.ceil(len(patterns) / columns)
     figure = PaperFigure.sized(_WIDTH if columns > 1 else _WIDTH / 2, rows * height + 0.2)

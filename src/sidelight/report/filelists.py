@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from sidelight.comparison import Pattern
+from sidelight.comparison import PatternSummary
 
 _MOST_ROWS = 500_000
 _COMMON_SHARE = 10  # when lists must be cut, a common pattern's is this many times shorter
 
 
 def pack_file_lists(
-    patterns: Sequence[Pattern], matches: Sequence[pl.DataFrame], budget: int
+    patterns: Sequence[PatternSummary], matches: Sequence[pl.DataFrame], budget: int
 ) -> str:
     """Gzipped JSON in base 64, of at most about `budget` characters.
 

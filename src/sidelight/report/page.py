@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from sidelight.comparison import Comparison, Example, Pattern
+from sidelight.comparison import Comparison, Example, PatternSummary
 from sidelight.report import charts, wording
 from sidelight.report.filelists import pack_file_lists
 from sidelight.report.html import render
@@ -30,7 +30,7 @@ class Card:
     """A pattern's place on the page."""
 
     number: int
-    pattern: Pattern
+    pattern: PatternSummary
     large: bool
     examples: list[Example]
 
@@ -92,7 +92,7 @@ class _Pictures:
         return [None if one in self._in_rows else data_url(one) for one in self.numbers]
 
 
-def _shown_patterns(comparison: Comparison) -> list[Pattern]:
+def _shown_patterns(comparison: Comparison) -> list[PatternSummary]:
     unique = [pattern for pattern in comparison.patterns if pattern.kind == "unique"]
     common = [pattern for pattern in comparison.patterns if pattern.kind == "common"]
     common = common[: max(_MOST_PATTERNS - len(unique), _MOST_COMMON)]
@@ -100,11 +100,11 @@ def _shown_patterns(comparison: Comparison) -> list[Pattern]:
     return unique[: _MOST_PATTERNS - len(common)] + common
 
 
-def _occurs(pattern: Pattern) -> bool:
+def _occurs(pattern: PatternSummary) -> bool:
     return any(pattern.prevalence.values())
 
 
-def _by_importance(examples: tuple[Example, ...], patterns: list[Pattern]) -> list[Example]:
+def _by_importance(examples: tuple[Example, ...], patterns: list[PatternSummary]) -> list[Example]:
     """Every pattern's first row, then the other examples, best pattern first."""
     ranks = {pattern.id: rank for rank, pattern in enumerate(patterns)}
     seen: Counter[tuple[str, str]] = Counter()
@@ -119,7 +119,7 @@ def _by_importance(examples: tuple[Example, ...], patterns: list[Pattern]) -> li
 
 
 def _cards(
-    patterns: list[Pattern], examples: tuple[Example, ...], kept: list[Example]
+    patterns: list[PatternSummary], examples: tuple[Example, ...], kept: list[Example]
 ) -> list[Card]:
     identities = set(map(id, kept))
     of_pattern = defaultdict(list)
@@ -137,7 +137,7 @@ def _cards(
     ]
 
 
-def _overview(comparison: Comparison, patterns: list[Pattern]) -> dict[str, Any]:
+def _overview(comparison: Comparison, patterns: list[PatternSummary]) -> dict[str, Any]:
     """The overview's columns, which favour the groups with the best patterns, and its height."""
     names = [group.name for group in comparison.groups]
     owners = [pattern.group for pattern in patterns if pattern.group in names]
@@ -149,7 +149,7 @@ def _overview(comparison: Comparison, patterns: list[Pattern]) -> dict[str, Any]
     }
 
 
-def _details(pattern: Pattern, matches: pl.DataFrame, axis_end: float) -> dict[str, Any]:
+def _details(pattern: PatternSummary, matches: pl.DataFrame, axis_end: float) -> dict[str, Any]:
     """What the script needs to open a pattern, apart from its pictures."""
     own = matches.filter(pl.col("group") == pattern.group) if pattern.group else matches.clear()
     shown = own if len(own) else matches

@@ -6,7 +6,7 @@ Everything here returns plain text, which the caller escapes for its own medium.
 from collections.abc import Sequence
 from typing import Any
 
-from sidelight.comparison import Comparison, Pattern
+from sidelight.comparison import Comparison, PatternSummary
 
 _SUBJECTS = {
     ("region", "content"): "A recurring object or surface",
@@ -60,7 +60,7 @@ def explanation(comparison: Comparison) -> str:
     )
 
 
-def sentence(comparison: Comparison, pattern: Pattern) -> str:
+def sentence(comparison: Comparison, pattern: PatternSummary) -> str:
     """What a pattern is and how often it occurs."""
     marks = " (a model's suggestion)" if pattern.name else ""
     place = f", always at the {pattern.position}" if pattern.position else ""
@@ -68,12 +68,12 @@ def sentence(comparison: Comparison, pattern: Pattern) -> str:
     return f"{title(pattern)}{marks}{place}: {frequency(comparison, pattern)}.{caveat}"
 
 
-def is_descriptive(pattern: Pattern) -> bool:
+def is_descriptive(pattern: PatternSummary) -> bool:
     """Whether a pattern belongs to a group without having passed a test."""
     return pattern.kind == "unique" and not pattern.significant and pattern.before is None
 
 
-def title(pattern: Pattern) -> str:
+def title(pattern: PatternSummary) -> str:
     """What a pattern is, as far as that is known: its name, a measured fact, or its carrier."""
     if pattern.name:
         return f"“{pattern.name}”"
@@ -83,7 +83,7 @@ def title(pattern: Pattern) -> str:
     return _SUBJECTS.get((pattern.scope, pattern.carrier), f"{fallback} {pattern.carrier}")
 
 
-def frequency(comparison: Comparison, pattern: Pattern) -> str:
+def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
     """For example, "in 41% of “winter” images, against 2% of “summer”"."""
     shares = pattern.prevalence
     noun = f" {comparison.unit}s" if comparison.unit in ("image", "video", "shot") else ""

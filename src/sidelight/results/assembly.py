@@ -1,24 +1,25 @@
 """Put a dataset and its patterns together as a result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sidelight.comparison import Comparison, Pattern
+from sidelight.comparison import Comparison
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
-from sidelight.learn.scan.detector import to_arrays
-from sidelight.results.matches import Sighting, illustrate, list_matches
+from sidelight.results.detector_arrays import to_arrays
+from sidelight.results.illustration import Located, illustrate
+from sidelight.results.masks import Masks
+from sidelight.results.matches import file_table, masks_of, match_table, score_table
 from sidelight.results.result import Result
 from sidelight.vision.cues import get_cue
 
 
 def assemble(
     dataset: Dataset,
-    patterns: Sequence[Pattern],
-    sightings: Sequence[Sighting],
+    patterns: Sequence[Located],
     runtime: Runtime,
     *,
     settings: dict[str, Any],
@@ -26,15 +27,16 @@ def assemble(
     **fields: Any,
 ) -> Result:
     """`fields` are those of `Comparison` that the dataset does not give, such as the verdict."""
-    matches, mask_of = list_matches(dataset, patterns, sightings)
-    items, vision = dataset.features.items, dataset.settings
+    items, vision, files = dataset.features.items, dataset.settings, file_table(dataset)
+    detections = {pattern.summary.id: pattern.detection for pattern in patterns}
     comparison = Comparison(
         groups=dataset.describe_groups(),
-        patterns=tuple(_for_every_group(pattern, dataset.names) for pattern in patterns),
-        matches=matches,
-        examples=illustrate(dataset, patterns, sightings, runtime),
+        patterns=tuple(pattern.summary for pattern in patterns),
+        matches=match_table(files, detections),
+        scores=score_table(files, detections),
+        examples=illustrate(dataset, patterns, runtime),
         detectors={
-            **to_arrays([sighting.detector for sighting in sightings]),
+            **to_arrays([detection.detector for detection in detections.values()]),
             "cues": np.array([get_cue(name).key for name in vision.cues]),
         },
         ordered=dataset.grouping.ordered,
@@ -59,13 +61,4 @@ def assemble(
         },
         **fields,
     )
-    return Result(comparison, mask_of)
-
-
-def _for_every_group(pattern: Pattern, names: Sequence[str]) -> Pattern:
-    """In a group with no readable image, no match is seen and any prevalence is possible."""
-    return replace(
-        pattern,
-        prevalence={name: pattern.prevalence.get(name, 0.0) for name in names},
-        intervals={name: pattern.intervals.get(name, (0.0, 1.0)) for name in names},
-    )
+    return Result(comparison, Masks(partial(masks_of, dataset.features, list(detections.values()))))

@@ -50,10 +50,21 @@ class ExampleRequest:
     carrier: str = "content"
 
 
-def example_budget(n_patterns: int, rank: int = _LEADING) -> tuple[int, int]:
+def example_budget(n_patterns: int, rank: int = _LEADING, folded: bool = False) -> tuple[int, int]:
     """How many members and look-alikes to show for the pattern at `rank`, counted from 0."""
     share = 18 if rank < _LEADING else min(max(450 // max(n_patterns, 1), 4), 18)
+    share = min(share, 6) if folded else share
     return share - share // 3, share // 3
+
+
+def average_example(pattern: str, pixels: np.ndarray) -> Example:
+    """A mark's mean picture, with its contrast stretched, since averaging leaves it faint."""
+    low, high = int(pixels.min()), int(pixels.max())
+    stretched = ((pixels - low) * (255 / max(high - low, 1))).astype(np.uint8)
+    zoom = _LARGEST / max(pixels.shape[:2])
+    enlarged = cv2.resize(stretched, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    picture = encode_thumbnail(enlarged, _LARGEST, quality=92)
+    return Example(pattern, "average", "", None, "", 0.0, _WHOLE, _WHOLE, "", picture, picture)
 
 
 def make_examples(

@@ -3,16 +3,19 @@
 import html
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from sidelight.comparison import Comparison, Group, Pattern
+from sidelight.comparison import Comparison, Group, Overall
 from sidelight.errors import InputError
 from sidelight.report import wording
 from sidelight.report.page import render_report
+from sidelight.results.masks import Masks
+from sidelight.results.pattern import Pattern, Recipe, patterns_of
 from sidelight.store import exports, outputs, results
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 _REPORT, _CSV, _COCO = "report.html", results.CSV, "matches.coco.json"
 _FIGURE_PATTERNS = 6
 
-Choice = str | Pattern | Sequence[str | Pattern] | None
+Patterns = str | Pattern | Sequence[str | Pattern] | None
 """Patterns or their ids; None for the first six."""
 
 
@@ -32,11 +35,11 @@ class Result:
     Attributes
     ----------
     comparison : all of the data, as plain dataclasses.
-    mask_of : gives the mask of a row of `matches`, for COCO. A loaded result has only boxes.
+    mask_of : gives the mask of a row of `matches`, or None where its box says it all.
     """
 
     comparison: Comparison
-    mask_of: exports.MaskOf | None = None
+    mask_of: Masks = field(default_factory=Masks)
 
     @property
     def verdict(self) -> str:
@@ -48,9 +51,23 @@ class Result:
         return self.comparison.groups
 
     @property
+    def overall(self) -> Overall | None:
+        """How well the groups can be told apart, and how much of that the findings account for."""
+        return self.comparison.overall
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        """The groups whose pictures could not be tested, or are mostly unreadable."""
+        return self.comparison.unchecked
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.comparison.settings, self.comparison.detectors)
+
+    @cached_property
     def patterns(self) -> tuple[Pattern, ...]:
-        """The unique and the common patterns, best first."""
-        return self.comparison.patterns
+        """The leading patterns, best first; then those folded under them; then the common ones."""
+        return patterns_of(self.comparison.patterns, self.recipe)
 
     @property
     def findings(self) -> tuple[Pattern, ...]:
@@ -58,13 +75,34 @@ class Result:
         return tuple(pattern for pattern in self.patterns if pattern.significant)
 
     @property
+    def leading(self) -> tuple[Pattern, ...]:
+        """One finding for each fact: those that are not folded under another."""
+        return tuple(pattern for pattern in self.findings if pattern.parent is None)
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """A row for each file: `path`, `time`, `group`, `unit`, and each pattern's score by id."""
+        if self.comparison.scores is None:
+            raise InputError(
+                "this result was made by Sidelight 0.1, which kept only its members' scores;"
+                " `match` it on its own images to get them all"
+            )
+        return self.comparison.scores
+
+    @property
     def matches(self) -> pl.DataFrame:
         """A row for each image in which a pattern occurs, with its box in pixels."""
         return self.comparison.matches
 
     def differs(self, min_effect: float = 0.0) -> bool:
-        """Whether some finding's effect, a difference in prevalence, is at least `min_effect`."""
-        return any(pattern.effect >= min_effect for pattern in self.findings)
+        """Whether some finding's effect, a difference in prevalence, is at least `min_effect`.
+
+        If only the overall test passed, its effect is the gain in accuracy over chance.
+        """
+        effects = [pattern.effect for pattern in self.findings]
+        if not effects and self.overall and self.overall.significant:
+            effects = [self.overall.effect]
+        return any(effect >= min_effect for effect in effects)
 
     def pattern(self, id: str) -> Pattern:
         """The pattern with this id."""
@@ -80,21 +118,31 @@ class Result:
 
     def pattern_table(self) -> pl.DataFrame:
         """A row for each pattern."""
-        words = "id kind group name description cue carrier scope position trend lacking_in".split()  # noqa: SIM905
+        words = ["id", "kind", "group", "name", "description", "cue", "carrier", "scope"]
+        words += ["position", "trend", "lacking_in", "parent", "nature"]
         schema: dict[str, Any] = dict.fromkeys(words, pl.String)
         schema |= {"significant": pl.Boolean, "p_value": pl.Float64, "effect": pl.Float64}
         columns = {name: [getattr(pattern, name) for pattern in self.patterns] for name in schema}
         return pl.DataFrame(columns, schema)
 
     def prevalence_table(self) -> pl.DataFrame:
-        """A row for each pattern and group: prevalence, its 95% interval, and its earlier value."""
+        """A row for each pattern and group: the fields of the pattern that go by group."""
         rows = [
-            (p.id, group, share, *p.intervals[group], (p.before or {}).get(group))
+            (
+                p.id,
+                group,
+                share,
+                *p.intervals[group],
+                (p.before or {}).get(group),
+                (p.expected or {}).get(group),
+                p.counts.get(group),
+            )
             for p in self.patterns
             for group, share in p.prevalence.items()
         ]
         schema: dict[str, Any] = {"pattern": pl.String, "group": pl.String}
-        schema |= dict.fromkeys(("prevalence", "low", "high", "before"), pl.Float64)
+        schema |= dict.fromkeys(("prevalence", "low", "high", "before", "expected"), pl.Float64)
+        schema["count"] = pl.Int64
         return pl.DataFrame(rows, schema, orient="row")
 
     def save(
@@ -115,7 +163,7 @@ class Result:
             extra[_CSV] = exports.csv_bytes(self.matches)
         if coco:
             extra[_COCO] = self._coco()
-        results.write_result(self.comparison, folder, extra, force=force)
+        results.write_result(self.comparison, folder, extra, masks=self.mask_of.table, force=force)
         return Path(folder, _REPORT)
 
     def write_csv(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
@@ -126,26 +174,28 @@ class Result:
         """Write the matches as COCO JSON, a category a pattern. `force` is as in `save`."""
         outputs.write_file(path, self._coco(), force=force)
 
-    def plot_patterns(self, patterns: Choice = None, columns: int = 6) -> "Figure":
+    def plot_patterns(self, patterns: Patterns = None, columns: int = 6) -> "Figure":
         """A row of typical members for each pattern."""
         from sidelight.report import figures
 
         return figures.pattern_rows(self.comparison, self._chosen(patterns), columns)
 
-    def plot_prevalence(self, patterns: Choice = None) -> "Figure":
+    def plot_prevalence(self, patterns: Patterns = None) -> "Figure":
         """Each pattern's prevalence in each group, with 95% intervals."""
         from sidelight.report import figures
 
         return figures.prevalence(self.comparison, self._chosen(patterns))
 
-    def plot_timelines(self, patterns: Choice = None) -> "Figure":
+    def plot_timelines(self, patterns: Patterns = None) -> "Figure":
         """Each pattern's prevalence along the groups, in their order, with a 95% band."""
         from sidelight.report import figures
 
         return figures.timelines(self.comparison, self._chosen(patterns))
 
     def __repr__(self) -> str:
-        unique = [pattern for pattern in self.patterns if pattern.kind == "unique"]
+        unique = [
+            pattern for pattern in self.patterns if pattern.kind == "unique" and not pattern.parent
+        ]
         lines = [f"  {p.id}  {wording.sentence(self.comparison, p)}" for p in unique[:5]]
         if len(unique) > 5:
             lines.append(f"  and {len(unique) - 5} more")
@@ -163,7 +213,7 @@ class Result:
         ids = [pattern.id for pattern in self.patterns]
         return exports.coco_bytes(self.matches, ids, self.mask_of)
 
-    def _chosen(self, patterns: Choice) -> Sequence[Pattern]:
+    def _chosen(self, patterns: Patterns) -> Sequence[Pattern]:
         if patterns is None:
             patterns = self.patterns[:_FIGURE_PATTERNS]
         elif isinstance(patterns, str | Pattern):
@@ -175,7 +225,8 @@ class Result:
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open the folder that `diff`, `match` or `Result.save` wrote. It needs none of the images."""
-    return Result(results.read_result(folder))
+    comparison, masks = results.read_result(folder), results.read_masks(folder)
+    return Result(comparison, Masks(lambda: masks))
 
 
 def check_destination(

@@ -51,6 +51,8 @@ def coco_bytes(
     images: dict[tuple[str, float | None], dict[str, Any]] = {}
     annotations = []
     for index, row in enumerate(matches.iter_rows(named=True)):
+        if row["width"] is None:  # a file that cannot be read
+            continue
         key = row["path"], row["time"]
         if key not in images:
             images[key] = _coco_image(len(images) + 1, row, root)

@@ -1,4 +1,4 @@
-"""A comparison as a folder: ``summary.json``, Parquet tables and NumPy arrays, in format 1."""
+"""A comparison as a folder of JSON, Parquet and NumPy files, and a pattern as one file."""
 
 import io
 import json
@@ -15,17 +15,27 @@ import numpy as np
 import polars as pl
 
 from sidelight import __version__
-from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, Pattern
+from sidelight.comparison import (
+    MASK_SCHEMA,
+    MATCH_SCHEMA,
+    Comparison,
+    Example,
+    Group,
+    Overall,
+    PatternSummary,
+)
 from sidelight.errors import InputError
 from sidelight.store import exports, outputs
 
-FORMAT = 1
+FORMAT = 2
 CSV = "matches.csv"
 _SUMMARY = "summary.json"
 _MATCHES = "matches.parquet"
 _EXAMPLES = "examples.parquet"
 _DETECTORS = "detectors.npz"
-_FILES = (_SUMMARY, _MATCHES, _EXAMPLES, _DETECTORS)
+_SCORES = "scores.parquet"
+_MASKS = "masks.parquet"
+_FILES = (_SUMMARY, _MATCHES, _EXAMPLES, _DETECTORS, _SCORES, _MASKS)
 _EXAMPLE_SCHEMA: dict[str, Any] = {
     "pattern": pl.String,
     "role": pl.String,
@@ -46,7 +56,8 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
     summary = {
         "format": FORMAT,
         "sidelight": __version__,
-        **_plain(comparison, "matches", "examples", "detectors"),
+        **_plain(comparison, "matches", "examples", "detectors", "scores"),
+        "overall": comparison.overall and _plain(comparison.overall),
         "groups": [_plain(group) for group in comparison.groups],
         "patterns": [_plain(pattern) for pattern in comparison.patterns],
     }
@@ -70,18 +81,21 @@ def write_result(
     folder: str | os.PathLike[str],
     extra: Mapping[str, bytes],
     *,
+    masks: pl.DataFrame | None = None,
     force: bool = False,
 ) -> None:
     """Write the folder, with the `extra` files by name, as `outputs.write_folder` does."""
-    summary = summarise(comparison) | {"files": [*_FILES, *extra, outputs.RECEIPT]}
-    examples = [_plain(example) for example in comparison.examples]
-    files = {
-        _SUMMARY: (json.dumps(summary, indent=1) + "\n").encode(),
-        _MATCHES: _parquet_bytes(comparison.matches),
-        _EXAMPLES: _parquet_bytes(pl.DataFrame(examples, _EXAMPLE_SCHEMA)),
-        _DETECTORS: _npz_bytes(comparison.detectors),
-        **extra,
+    examples = pl.DataFrame([_plain(one) for one in comparison.examples], _EXAMPLE_SCHEMA)
+    tables = {
+        _MATCHES: comparison.matches,
+        _EXAMPLES: examples,
+        _SCORES: comparison.scores,
+        _MASKS: masks,
     }
+    files = {name: _parquet_bytes(table) for name, table in tables.items() if table is not None}
+    files |= {_DETECTORS: _npz_bytes(comparison.detectors), **extra}
+    summary = summarise(comparison) | {"files": [_SUMMARY, *files, outputs.RECEIPT]}
+    files[_SUMMARY] = (json.dumps(summary, indent=1) + "\n").encode()
     outputs.write_folder(folder, _KIND, files, force=force)
 
 
@@ -97,15 +111,71 @@ def read_result(folder: str | os.PathLike[str]) -> Comparison:
         examples = tuple(_build(Example, row) for row in rows)
     with _reading(folder / _DETECTORS) as path, path.open("rb") as file:
         detectors = dict(np.load(file, allow_pickle=False))
+    scores = _read_table(folder, summary, _SCORES)
     with _reading(folder / _SUMMARY):
+        if summary["format"] == 1:
+            _migrate_format_1(summary, matches)
         parts = {
             "groups": [_build(Group, group) for group in summary["groups"]],
             "patterns": [_read_pattern(pattern) for pattern in summary["patterns"]],
             "matches": matches,
             "examples": examples,
             "detectors": detectors,
+            "scores": scores,
+            "overall": summary.get("overall") and _build(Overall, summary["overall"]),
         }
         return _build(Comparison, summary | parts)
+
+
+def read_masks(folder: str | os.PathLike[str]) -> pl.DataFrame:
+    """A result's table of masks, which is empty for one of format 1."""
+    masks = _read_table(Path(folder), _read_summary(Path(folder)), _MASKS)
+    return pl.DataFrame(schema=MASK_SCHEMA) if masks is None else masks
+
+
+def write_pattern(
+    pattern: PatternSummary,
+    settings: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    path: str | os.PathLike[str],
+    *,
+    force: bool = False,
+) -> None:
+    """Write one ``.npz`` file: the detector's arrays, and the rest as JSON in "summary"."""
+    summary = {"format": FORMAT, "sidelight": __version__, "settings": settings}
+    text = json.dumps(summary | {"pattern": _plain(pattern)}, allow_nan=False)
+    outputs.write_file(path, _npz_bytes({"summary": np.array(text), **arrays}), force=force)
+
+
+def read_pattern(
+    path: str | os.PathLike[str],
+) -> tuple[PatternSummary, dict[str, Any], dict[str, np.ndarray]]:
+    """The summary, settings and arrays that `write_pattern` wrote."""
+    with (
+        _reading(Path(path), "Give a file that `Pattern.save` wrote.") as file,
+        file.open("rb") as opened,
+    ):
+        arrays = dict(np.load(opened, allow_pickle=False))
+        summary = json.loads(arrays.pop("summary").item())
+        parts = _read_pattern(summary["pattern"]), summary["settings"], arrays
+    _check_format(file, summary)
+    return parts
+
+
+def _read_table(folder: Path, summary: dict[str, Any], name: str) -> pl.DataFrame | None:
+    if name not in summary.get("files", ()):
+        return None
+    with _reading(folder / name) as path:
+        return pl.read_parquet(path.read_bytes())
+
+
+def _migrate_format_1(summary: dict[str, Any], matches: pl.DataFrame) -> None:
+    """Format 1 had no counts, and said that groups were unchecked only by its verdict."""
+    names = [group["name"] for group in summary["groups"]]
+    counts = {(id, group): n for id, group, n in matches.group_by("pattern", "group").len().rows()}
+    for pattern in summary["patterns"]:
+        pattern["counts"] = {name: counts.get((pattern["id"], name), 0) for name in names}
+    summary["unchecked"] = names if summary["verdict"] == "untested" else []
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:
@@ -118,17 +188,24 @@ def _read_summary(folder: Path) -> dict[str, Any]:
         summary = json.loads(path.read_bytes())
     if not (isinstance(summary, dict) and {"format", "sidelight", "patterns"} <= summary.keys()):
         raise InputError(f"{folder} is not a result: its {_SUMMARY} is something else. {advice}")
-    if summary["format"] != FORMAT:
-        raise InputError(
-            f"{folder} was written in format {summary['format']} by Sidelight"
-            f" {summary['sidelight']}, and this version reads format {FORMAT}. Upgrade Sidelight."
-        )
+    _check_format(folder, summary)
     return summary
 
 
+def _check_format(path: Path, summary: dict[str, Any]) -> None:
+    if summary["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} was written in format {summary['format']} by Sidelight"
+            f" {summary['sidelight']}, and this version reads up to format {FORMAT}."
+            " Upgrade Sidelight."
+        )
+
+
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    advice = "Copy the whole result again, or repeat the command that made it with --force."
+def _reading(
+    path: Path,
+    advice: str = "Copy the whole result again, or repeat the command that made it with --force.",
+) -> Iterator[Path]:
     try:
         yield path
     except FileNotFoundError as error:
@@ -180,9 +257,9 @@ def _plain(record: Any, *without: str) -> dict[str, Any]:
     return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in without}
 
 
-def _read_pattern(stored: dict[str, Any]) -> Pattern:
+def _read_pattern(stored: dict[str, Any]) -> PatternSummary:
     intervals = {group: tuple(ends) for group, ends in stored["intervals"].items()}
-    return _build(Pattern, stored | {"intervals": intervals})
+    return _build(PatternSummary, stored | {"intervals": intervals})
 
 
 def _build(kind: type, stored: dict[str, Any]) -> Any:

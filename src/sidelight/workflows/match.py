@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 from sidelight.collection import Collection, Globs, Grouping, Reading
@@ -9,19 +10,18 @@ from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Key, prepare
 from sidelight.features.extraction import open_collection
-from sidelight.learn.scan.detector import from_arrays
+from sidelight.features.locating import locate
 from sidelight.results.assembly import assemble
-from sidelight.results.matches import look_for
+from sidelight.results.illustration import Located
+from sidelight.results.pattern import Pattern, load_pattern
 from sidelight.results.result import Result, load
-from sidelight.vision.cues import get_cue
-from sidelight.vision.settings import VisionSettings
-from sidelight.workflows.diff.patterns import plain_pattern
+from sidelight.results.summaries import summarise
 
 _UNTESTED = "These patterns were never findings: the earlier groups were too small to test."
 
 
 def match(
-    result: Result | str | os.PathLike[str],
+    result: Result | Pattern | str | os.PathLike[str],
     source: Any,
     by: Key = None,
     *,
@@ -37,51 +37,49 @@ def match(
 
     Parameters
     ----------
-    result : what `diff` returned, or the folder it was saved in. Its images are not needed.
+    result : what `diff` returned, or one of its patterns, or where either was saved. Its images
+        are not needed.
     source, by, unit, exclude, seed, **runtime : as for `diff`, but one group is enough.
         Without `by`, the key of the earlier result is used if the new images have it.
     backbone : where the result's model is now, if it was a folder and has moved.
     """
     running, seed = Runtime(**runtime), check_seed(seed)
-    earlier = (result if isinstance(result, Result) else load(result)).comparison
-    vision = VisionSettings.from_json(earlier.settings)
-    if backbone is not None:
-        vision = replace(vision, backbone=os.fspath(backbone))
-    for name, key in zip(vision.cues, earlier.detectors["cues"], strict=True):
-        if get_cue(name).key != key:
-            raise InputError(
-                f"the cue {name!r} has changed since the result was made, so its patterns would"
-                " not mean the same; register the earlier cue, or run the diff again"
-            )
+    if not isinstance(result, Result | Pattern):
+        result = load_pattern(result) if Path(result).suffix == ".npz" else load(result)
+    recipe, earlier = result.recipe, result.patterns if isinstance(result, Result) else (result,)
+    vision = recipe.vision(backbone)
+    collection = open_collection(source, running, Reading.from_json(recipe.settings, exclude))
+    grouping = _grouping(collection, by, recipe.settings["by"])
+    dataset = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
 
-    collection = open_collection(source, running, Reading.from_json(earlier.settings, exclude))
-    grouping = _grouping(collection, by, earlier.settings["by"])
-    whole = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
-    dataset = whole.with_images()
-    sightings, _ = look_for(from_arrays(earlier.detectors), dataset.views, running)
-    census = dataset.census()
-    patterns = [
-        replace(
-            plain_pattern(dataset, census, sighting),
+    patterns, ids = [], {old.id for old in earlier}
+    for old, detection in zip(earlier, locate(recipe.detectors(), dataset, running), strict=True):
+        now = summarise(dataset, detection)
+        summary = replace(
+            now,
             id=old.id,
             kind=old.kind,
             group=old.group,
             name=old.name,
-            before=old.before or old.prevalence,
+            description=old.description,
+            nature=old.nature or now.nature,
+            parent=old.parent if old.parent in ids else None,
+            before=old.before or _counted(old, result),
         )
-        for old, sighting in zip(earlier.patterns, sightings, strict=True)
-    ]
-    notes = (_UNTESTED,) if earlier.verdict == "untested" or _UNTESTED in earlier.notes else ()
+        patterns.append(Located(summary, detection))
+    untested = any(old.kind == "unique" and not (old.significant or old.before) for old in earlier)
+    untested |= isinstance(result, Result) and _UNTESTED in result.comparison.notes
+    notes = [_UNTESTED] * untested
     return assemble(
-        whole,
-        patterns,
-        sightings,
-        running,
-        command="match",
-        verdict="matched",
-        notes=notes,
-        settings={},
+        dataset, patterns, running, command="match", verdict="matched", notes=notes, settings={}
     )
+
+
+def _counted(pattern: Pattern, result: Result | Pattern) -> dict[str, float]:
+    """The pattern's earlier shares as they were counted. Format 1 stored estimates instead."""
+    if isinstance(result, Pattern) or result.comparison.scores is not None:
+        return pattern.prevalence
+    return {g.name: round(pattern.counts[g.name] / max(g.images, 1), 6) for g in result.groups}
 
 
 def _grouping(collection: Collection, by: Key, earlier: str) -> Grouping:

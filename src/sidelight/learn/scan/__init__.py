@@ -1,7 +1,7 @@
-"""The neighbourhood scan: find candidate patterns without the groups, then test them with them.
+"""The scan: propose candidate patterns without the groups, then test them with the groups.
 
-``neighbourhoods`` proposes sets of images that share a kind of region, never looking at a group.
-``design`` says which relabellings of the images chance could have produced, and ``permutation``
-compares every candidate with the best that those relabellings achieve. ``selection`` keeps the
-distinct survivors, and ``prevalence`` sizes them.
+``neighbourhoods`` and ``candidates`` propose sets of images that have something in common.
+``design`` says which relabellings of the images chance could have produced. ``permutation``
+compares every candidate with the best that those relabellings achieve, and ``overall`` adds a test
+of the images' content as a whole.
 """

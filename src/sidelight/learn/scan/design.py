@@ -12,13 +12,14 @@ If the content does not depend on the group within strata, every such relabellin
 the true one, and the test is exact.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from sidelight.learn.codes import combine, partition, turns
+from sidelight.learn.codes import averager, combine, partition, turns
 
 FEWEST_UNITS = 5
 _FEWEST_ARRANGEMENTS = 3000
@@ -34,12 +35,14 @@ class Design:
     cells : (n,) each image's cell, or -1 if it is left out.
     groups, strata : (cells,) codes.
     testable : (groups,) whether a group has enough units for any pattern to pass.
+    tested : False if it is only `descriptive`.
     """
 
     cells: np.ndarray
     groups: np.ndarray
     strata: np.ndarray
     testable: np.ndarray
+    tested: bool = True
 
     @classmethod
     def plan(
@@ -73,19 +76,58 @@ class Design:
         return cls(cells, group, strata, _testable(_table(strata, group, count)))
 
     @classmethod
-    def descriptive(cls, groups: np.ndarray, count: int) -> "Design":
-        """Treat every image as independent: good for ranking patterns, but not for p-values."""
-        return cls(np.arange(len(groups)), groups, np.zeros_like(groups), np.ones(count, bool))
+    def descriptive(
+        cls, groups: np.ndarray, count: int, controls: np.ndarray | None = None
+    ) -> "Design":
+        """Treat every image as independent: good for describing patterns, but not for p-values."""
+        strata = np.zeros_like(groups) if controls is None else combine(controls)
+        return cls(np.arange(len(groups)), groups, strata, np.ones(count, bool), False)
 
     @property
     def clustered(self) -> bool:
         """Whether any cell has several images."""
         return int(np.count_nonzero(self.cells >= 0)) > len(self.groups)
 
-    @property
+    @cached_property
     def observed(self) -> np.ndarray:
         """(n,) each image's group, or -1 if it is left out."""
         return np.append(self.groups, -1)[self.cells]
+
+    def placed(self, rows: np.ndarray, count: int) -> "Design":
+        """The same design over `count` images, among which its own are at `rows`."""
+        cells = np.full(count, -1)
+        cells[rows] = self.cells
+        return replace(self, cells=cells)
+
+    def expected(self, group: int) -> np.ndarray:
+        """(n,) the chance that a relabelling puts each image in the group; 0 if it is left out."""
+        shares = np.bincount(self.strata, self.groups == group) / np.bincount(self.strata)
+        return np.append(shares[self.strata], 0)[self.cells]
+
+    def surplus(self, group: int) -> np.ndarray:
+        """(n,) 1 for an image of the group, less the chance of that; 0 if it is left out."""
+        return (self.observed == group) - self.expected(group)
+
+    def difference(self, values: np.ndarray, group: int) -> float:
+        """The group's mean of (n,) values less the others', within strata (Mantel-Haenszel)."""
+        surplus = self.surplus(group)
+        return float(surplus @ values / max(surplus @ surplus, 1e-9))
+
+    def cell_means(self, values: np.ndarray) -> np.ndarray:
+        """(cells, ...) the mean of (n, ...) values over each cell."""
+        return self._cell_averager @ values
+
+    def within_strata(self, values: np.ndarray) -> np.ndarray:
+        """(cells, ...) values less the mean of their stratum."""
+        return values - (self._stratum_averager @ values)[self.strata]
+
+    @cached_property
+    def _cell_averager(self) -> sparse.csr_array:
+        return averager(self.cells)
+
+    @cached_property
+    def _stratum_averager(self) -> sparse.csr_array:
+        return averager(self.strata)
 
     def relabel(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(n, 1 + count) int16 groups: the true ones, then `count` that chance could give."""

@@ -17,9 +17,10 @@ import numpy as np
 from sidelight.execution.runtime import Mapper
 from sidelight.learn.bags import BagList, squared_distances
 from sidelight.learn.scan.candidates import Candidates, cut_points
-from sidelight.learn.scan.detector import Source, Space
+from sidelight.learn.scan.detectors import Prototype
 from sidelight.learn.scan.products import top_bags
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds, rarity
+from sidelight.learn.scan.view import Space, View
 
 _SUPPORT = 10
 _SHIFTS = 2
@@ -71,10 +72,10 @@ class _Ranked(NamedTuple):
 
 
 def search(
-    source: Source,
+    view: View,
     rows: np.ndarray,
     units: np.ndarray,
-    scenes: np.ndarray | None,
+    embeddings: np.ndarray | None,
     effort: Effort,
     rng: np.random.Generator,
     mapper: Mapper,
@@ -86,15 +87,16 @@ def search(
     ----------
     rows : (n,) the images to search, in random order so that ties favour no group.
     units : (n,) their unit codes.
-    scenes : (n, e) centred unit vectors of their whole scenes, if there are any.
+    embeddings : (n, e) centred unit vectors of the whole images. With them, a ranking whose first
+        images are otherwise unrelated, as those with a mark are, gets more prior weight.
     """
-    space = Space.whiten(source.vectors, rows, effort.dimensions, effort.damping, effort.unit)
+    space = Space.whiten(view.vectors, rows, effort.dimensions, effort.damping, effort.unit)
     space = replace(space, smallest=effort.smallest)
-    vectors, half_norms = _embed(space, source.vectors, rows)
-    handicaps = space.handicap(source.areas[rows])
+    vectors, half_norms = _embed(space, view.vectors, rows)
+    handicaps = space.handicap(view.areas[rows])
     images, usable = _Images(vectors, half_norms + handicaps, units, device), handicaps == 0
     count = min(effort.seeds, int(usable.sum()))
-    if source.scale == "spot":
+    if view.scale == "spot":
         clumped = dense_seeds(vectors, units, count // 2, rng, mapper)
         points = np.vstack([random_seeds(vectors, usable, count // 2, rng), clumped])
     else:
@@ -108,15 +110,16 @@ def search(
         tasks = np.array_split(points, max(2, -(-len(points) // _POINTS_PER_TASK)))
         blocks = mapper(partial(_settle, support=support, length=length), tasks, shared=images)
         ranked = _Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
-        novelty = _novelty(ranked.members[:, : 3 * support // 2], scenes)
-        if source.scale == "spot":  # an image's spots come oddest first
+        novelty = _novelty(ranked.members[:, : 3 * support // 2], embeddings)
+        if view.scale == "spot":  # an image's spots come oddest first
             novelty *= np.exp(-1.3 * ranked.regions[:, :support].mean(axis=1) / vectors.shape[1])
         order = np.argsort(-_isolation(ranked.scores, support) * novelty, kind="stable")
         order = order[_apart(ranked.take(order), support, 0.1)]
         ranked, novelty = ranked.take(order), novelty[order]
         cuts = cut_points(ranked.scores, shortest)
         penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
-        yield Candidates(source.name, space, *ranked, cuts, penalties, source.scale, narrowest)
+        detectors = [Prototype(view.name, 0.0, space, point) for point in ranked.points]
+        yield Candidates(detectors, *ranked[1:], cuts, penalties)
         if length == len(rows):
             return
         count = max(_FEWEST_POINTS, count // 4)
@@ -187,12 +190,12 @@ def _isolation(scores: np.ndarray, support: int) -> np.ndarray:
     return (1 - distances[:, inner] / distances[:, outer]).max(axis=1)
 
 
-def _novelty(members: np.ndarray, scenes: np.ndarray | None) -> np.ndarray:
+def _novelty(members: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
     """Near 1 where the members are unrelated scenes, as with a mark; near 0 for one subject."""
-    if scenes is None:
+    if embeddings is None:
         return np.ones(len(members))
     size = members.shape[1]
-    lengths = np.array([np.square(scenes[row].sum(axis=0)).sum() for row in members])
+    lengths = np.array([np.square(embeddings[row].sum(axis=0)).sum() for row in members])
     return (1 - np.clip((lengths - size) / (size * (size - 1)), 0, 1)) ** 4
 
 

@@ -7,13 +7,13 @@ for all candidates, cuts, cues and groups together.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from sidelight.execution.runtime import Mapper
+from sidelight.jit import compiled
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
 
@@ -34,15 +34,12 @@ class Observed(NamedTuple):
     excess : its members in that group, less the number expected. With more than two groups it may
         be negative: the group lacks what the others have.
     purity : the excess as a share of the most that it could be; 1 if no other group has a member.
-    overall : the evidence summed over the groups of which it says anything. Unlike that for one
-        group, it does not fall when a cut takes in another group that shares the pattern.
     """
 
     evidence: np.ndarray
     group: np.ndarray
     excess: np.ndarray
     purity: np.ndarray
-    overall: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,12 +49,18 @@ class Scan:
     Attributes
     ----------
     observed, penalties : for each `Candidates`; the least of all the penalties is 0.
-    maxima : (1 + permutations,) the largest statistic of each labelling, the true one first.
+    labels : (n, 1 + permutations) the labellings, the true one first.
+    maxima : (1 + permutations,) the largest statistic of each.
     """
 
     observed: list[Observed]
     penalties: list[np.ndarray]
+    labels: np.ndarray
     maxima: np.ndarray
+
+    def joined(self, maxima: np.ndarray) -> "Scan":
+        """The outcome once other hypotheses, with these largest statistics, are in the family."""
+        return replace(self, maxima=np.maximum(self.maxima, maxima))
 
     def p_values(self, statistics: np.ndarray) -> np.ndarray:
         chance = np.sort(self.maxima[1:])
@@ -109,10 +112,10 @@ def scan(
         parts[owner].append(part)
         np.maximum(maxima, best, out=maxima)
     joined = [Observed(*map(np.concatenate, zip(*part, strict=True))) for part in parts]
-    return Scan(joined, penalties, maxima)
+    return Scan(joined, penalties, shared.labels, maxima)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def evidence(inside: float, expected: float, members: float, group: float, total: float) -> float:
     """Log likelihood ratio of `inside` of a set's `members` being in a group, against `expected`.
 
@@ -132,15 +135,13 @@ def evidence(inside: float, expected: float, members: float, group: float, total
 
 def _scan_block(shared: _Labels, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
     members, cuts, penalties = task
-    found = Observed(
-        *(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float, float))
-    )
+    found = Observed(*(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float)))
     maxima = np.zeros(shared.labels.shape[1])
     _accumulate(members, cuts, penalties, *shared, *found, maxima)
     return found, maxima
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _accumulate(
     members: np.ndarray,
     cuts: np.ndarray,
@@ -154,7 +155,6 @@ def _accumulate(
     best_group: np.ndarray,
     best_excess: np.ndarray,
     best_purity: np.ndarray,
-    overall: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
     """Walk down each ranking, counting a group's members under every labelling at once.
@@ -191,7 +191,6 @@ def _accumulate(
                 seen = (
                     scale * evidence(float(counts[0]), *margins) if excess > 0 or two_sided else 0
                 )
-                overall[ranking, column] += seen if seen > _FLOOR else 0
                 if seen > best[ranking, column]:
                     best[ranking, column], best_group[ranking, column] = seen, group
                     best_excess[ranking, column] = excess
@@ -201,7 +200,7 @@ def _accumulate(
                     _raise_maxima(maxima, counts, low, 1, margins, scale, penalties[ranking], table)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _raise_maxima(
     maxima: np.ndarray,
     counts: np.ndarray,
@@ -229,7 +228,7 @@ def _raise_maxima(
                 maxima[labelling] = max(maxima[labelling], table[counts[labelling]])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _range_and_sum(counts: np.ndarray) -> tuple[int, int, int]:
     low, high, summed = counts[0], counts[0], 0
     for index in range(len(counts)):

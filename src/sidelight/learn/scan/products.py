@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from sidelight.execution.devices import check_device
+from sidelight.jit import compiled
 
 _REGIONS_PER_PRODUCT = 2048  # keeps a product in the processor's cache
 _DEVICE_VALUES = 1 << 27
@@ -59,7 +59,7 @@ def top_bags(
     return Top(chosen, np.take_along_axis(where.T, chosen, 1), np.take_along_axis(scores, order, 1))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _best_regions(
     products: np.ndarray, half_norms: np.ndarray, best: np.ndarray, where: np.ndarray
 ) -> None:

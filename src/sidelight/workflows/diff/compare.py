@@ -8,23 +8,21 @@ from typing import Any, Unpack, get_args
 import numpy as np
 
 from sidelight.collection import Globs, Grouping, Numbers, Reading
-from sidelight.comparison import Pattern
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.learn.d2c2.common import Order
-from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.learn.scan.permutation import PERMUTATIONS
-from sidelight.report.wording import counted, listed
 from sidelight.results.assembly import assemble
-from sidelight.results.matches import Sighting, typical_members
+from sidelight.results.illustration import Located, typical_members
 from sidelight.results.result import Result
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
-from sidelight.workflows.diff.discovery import METHODS, Discovery, discover
+from sidelight.workflows.diff.discovery import METHODS, discover
 from sidelight.workflows.diff.naming import Naming, Region
-from sidelight.workflows.diff.patterns import describe_patterns
+from sidelight.workflows.diff.notes import limits_of_the_test, unchecked_groups
+from sidelight.workflows.diff.patterns import list_patterns, overall
 
 MOST_GROUPS = 1000
 
@@ -83,50 +81,38 @@ def diff(
     _check_choice("common_order", common_order, get_args(Order))
     if method == "d2c2" and all(get_cue(cue).scope == "image" for cue in vision.cues):
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
-    naming = Naming(vocabulary, name_model) if name or vocabulary is not None else None
+    naming = (
+        Naming(vocabulary, name_model, vision.ignore) if name or vocabulary is not None else None
+    )
 
     collection = open_collection(source, running, reading)
     grouping = collection.grouping(by)
     _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
-    whole = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
-    _check_groups(grouping, np.append(whole.groups, whole.unreadable.groups), whole.names)
-    dataset = whole.with_images()
-    if np.count_nonzero(np.bincount(dataset.groups) > 1) < 2:
-        return assemble(
-            whole,
-            [],
-            [],
-            running,
-            command="diff",
-            verdict="untested",
-            notes=["Fewer than two groups have images that could be read."],
-            settings={"method": method, "permutations": None, "seed": seed},
-        )
+    dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
+    _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
-    discovery = discover(
-        dataset.views,
-        dataset.groups,
-        dataset.controls,
-        dataset.units,
-        method,
-        seed,
-        running,
-    )
-    patterns, sightings = describe_patterns(dataset, discovery, common_order, seed, running)
+    discovery = discover(dataset, method, seed, running)
+    patterns = list_patterns(dataset, discovery, common_order, seed, running)
     if naming:
-        patterns = _named(dataset, patterns, sightings, naming, seed, running)
+        patterns = _named(dataset, patterns, naming, seed, running)
 
-    tested = discovery.testable.any()
-    verdict = "different" if discovery.found else "no difference"
+    whole = overall(discovery)
+    differ = any(p.summary.significant for p in patterns) or bool(whole and whole.significant)
     return assemble(
-        whole,
+        dataset,
         patterns,
-        sightings,
         running,
         command="diff",
-        verdict=verdict if tested else "untested",
-        notes=tuple(_notes(dataset, discovery)),
-        settings={"method": method, "permutations": PERMUTATIONS if tested else None, "seed": seed},
+        verdict="different" if differ else "no difference" if whole else "untested",
+        overall=whole,
+        unchecked=unchecked_groups(dataset, discovery),
+        notes=[*limits_of_the_test(dataset, discovery, differ), *(naming.notes if naming else ())],
+        settings={
+            "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
+            "method": method,
+            "permutations": PERMUTATIONS if discovery.outcome else None,
+            "seed": seed,
+        },
     )
 
 
@@ -161,52 +147,18 @@ def _check_groups(
 
 
 def _named(
-    dataset: Dataset,
-    patterns: Sequence[Pattern],
-    sightings: Sequence[Sighting],
-    naming: Naming,
-    seed: int,
-    runtime: Runtime,
-) -> list[Pattern]:
+    dataset: Dataset, patterns: Sequence[Located], naming: Naming, seed: int, runtime: Runtime
+) -> list[Located]:
     items, boxes = dataset.features.items, dataset.views.arrays["boxes"]
     members = {
-        pattern.id: [
-            Region(items[row], tuple(sighting.boxes[row].tolist()))
-            for row in typical_members(dataset, pattern, sighting)[:24]
+        pattern.summary.id: [
+            Region(items[row], tuple(pattern.detection.boxes[row].tolist()))
+            for row in typical_members(dataset, pattern)[:24]
         ]
-        for pattern, sighting in zip(patterns, sightings, strict=True)
-        if pattern.scope == "region"
+        for pattern in patterns
+        if pattern.detection.view.scale != "measure"
     }
     drawn = np.random.default_rng(seed).integers(boxes.shape[:2], size=(48, 2)).tolist()
     others = [Region(items[row], tuple(boxes[row][region].tolist())) for row, region in drawn]
     names = naming.names(members, others, runtime)
-    return [replace(pattern, name=names.get(pattern.id)) for pattern in patterns]
-
-
-def _notes(dataset: Dataset, discovery: Discovery) -> Iterable[str]:
-    """What the test could not see, and what to do about it."""
-    units = dataset.units
-    images, bursts, count = len(units.units), units.bursts.max() + 1, units.units.max() + 1
-    small = [f"“{dataset.names[code]}”" for code in np.flatnonzero(~discovery.testable)]
-    some = listed(small if len(small) <= 5 else [*small[:4], f"{len(small) - 4} more groups"])
-    if not discovery.testable.any():
-        advice = "Add images, or choose a coarser key."
-        if count >= 14 and dataset.control:
-            advice = f"Too few levels of “{dataset.control}” hold more than one group."
-        elif bursts < images / 2:
-            advice = (
-                f"The {images:,} images are {counted(bursts, 'set')} of near-copies. If they"
-                " really are separate observations, say so with --unit path."
-            )
-        elif count < bursts:
-            advice = f"The {images:,} images make {counted(count, 'unit')}, by {units.noun}."
-        yield f"A test needs about 7 independent units in each group. {advice}"
-    elif small:
-        yield (
-            f"Too small to test: {some}. A group needs at least {FEWEST_UNITS} independent units"
-            " that can be compared with others; add images, or choose a coarser key."
-        )
-    floors = discovery.floors[discovery.testable]
-    if len(floors) and not discovery.found:
-        needed = f"about {floors.max():,}" if floors.all() else "nearly all"
-        yield f"To be found, a pattern that only one group has must be in {needed} of its units."
+    return [p._replace(summary=replace(p.summary, name=names.get(p.summary.id))) for p in patterns]

@@ -1,56 +1,68 @@
-"""From features and side information to tested unique patterns: propose, test, select, size."""
+"""From features and side information to findings: propose, test, select."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from sidelight.execution.runtime import Runtime
-from sidelight.features.units import Units
-from sidelight.features.views import DEEP, Views
-from sidelight.learn.bags import sample_evenly
-from sidelight.learn.codes import combine, representatives
+from sidelight.features.dataset import Dataset
+from sidelight.features.flaws import BLANK
+from sidelight.features.locating import locate
+from sidelight.learn.codes import averager, combine, representatives
+from sidelight.learn.findings.finding import MOST, Finding, passing
+from sidelight.learn.findings.selection import select
 from sidelight.learn.scan.candidates import Candidates
-from sidelight.learn.scan.choice import Choice
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
-from sidelight.learn.scan.detector import Detector
+from sidelight.learn.scan.overall import add_overall
 from sidelight.learn.scan.permutation import Scan, evidence, scan
-from sidelight.learn.scan.prevalence import Optimism
-from sidelight.learn.scan.selection import distinct, passing
-from sidelight.learn.scan.sharpening import sharpen
-from sidelight.workflows.diff.proposals import (
-    mapper_of,
-    propose,
-    propose_by_d2c2,
-    rank_by,
-)
+from sidelight.workflows.diff.breakage import scan_flaws
+from sidelight.workflows.diff.pixels import ImageSteps
+from sidelight.workflows.diff.proposals import mapper_of, propose, propose_by_d2c2
 
 METHODS = ("scan", "d2c2")
 
-_SHARPENED_MEMBERS = 60
-_SHARPENING_IMAGES = 1000
+_FOLDS = 5
+"""What is fitted to the groups is judged on a fifth of the units at a time."""
 
 
 @dataclass(frozen=True)
-class Found:
-    """A unique pattern.
+class Question:
+    """What is asked of the n images of a dataset.
 
     Attributes
     ----------
-    group, lacking : the group that has more of it than the rest or, if `lacking`, less.
-    p_value : None if it was not tested.
-    effect : the size of that difference in prevalence, like compared with like, less the optimism.
-    optimism : by how much selection has raised its prevalence in the group, and in the rest.
-    counted : (n,) the images on which to measure its prevalence: those it was not fitted to.
+    groups, controls, units : (n,) codes from 0.
+    rows : the images that are searched, in random order.
+    counted : (n,) the images whose groups are tested; the others' may be learnt from.
+    count : the number of groups.
+    tested : whether there are enough units for a test.
     """
 
-    detector: Detector
-    group: int
-    lacking: bool
-    p_value: float | None
-    effect: float
-    optimism: tuple[float, float]
+    groups: np.ndarray
+    controls: np.ndarray
+    units: np.ndarray
+    rows: np.ndarray
     counted: np.ndarray
+    count: int
+    tested: bool = True
+
+    def design(self) -> Design:
+        """The design over `rows`."""
+        rows = self.rows
+        if not self.tested:
+            return Design.descriptive(self.groups[rows], self.count)
+        groups = np.where(self.counted, self.groups, -1)
+        return Design.plan(groups[rows], self.units[rows], self.controls[rows], self.count)
+
+    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(n,) deal the units out to `count` folds, going through the groups in turn."""
+        heads = representatives(self.units, rng)
+        heads = heads[np.argsort(self.groups[heads], kind="stable")]
+        folds = np.empty(self.units.max() + 1, int)
+        folds[self.units[heads]] = np.arange(len(heads)) % count
+        return folds[self.units]
 
 
 @dataclass(frozen=True)
@@ -59,187 +71,115 @@ class Discovery:
 
     Attributes
     ----------
-    testable : (groups,) whether each was tested. If none was, the patterns are descriptive.
-    floors : (groups,) about the fewest units that must have a pattern, which no other group has,
-        for it to pass; 0 where not even all would do.
+    flaws : the findings about unreadable, blank and repeated files.
+    findings : those about the pictures. If no group is `testable`, they only describe them.
+    outcome : the test of all of them together; None if nothing could be tested.
+    overall : the statistic of the test of the content as a whole, if there was one.
+    design, content, folds : over all n images; see `Views.content` and `Question.folds`.
+    testable : (groups,) whether each group's pictures were tested.
     """
 
-    found: list[Found]
+    flaws: list[Finding]
+    findings: list[Finding]
+    outcome: Scan | None
+    overall: float | None
+    design: Design
+    content: np.ndarray
+    folds: np.ndarray
     testable: np.ndarray
-    floors: np.ndarray
+
+    def p_value(self, statistic: float) -> float:
+        assert self.outcome is not None
+        return float(self.outcome.p_values(np.array(statistic)))
+
+    def floors(self) -> np.ndarray:
+        """About the fewest units of each tested group that must have a pattern for it to pass.
+
+        No other group has the pattern, and it ranks tenth on looks alone. 0 if not even all do.
+        """
+        assert self.outcome is not None
+        sizes = np.bincount(self.design.groups, minlength=len(self.testable)).astype(float)
+        total, needed = sizes.sum(), self.outcome.bar + np.log(10)
+
+        def floor(size: float) -> int:
+            counts = np.arange(1, size + 1)
+            enough = (k for k in counts if evidence(k, k * size / total, k, size, total) > needed)
+            return int(next(enough, 0))
+
+        return np.array([floor(size) for size in sizes[self.testable]])
 
 
-@dataclass(frozen=True)
-class Question:
-    """What is asked of n images.
-
-    Attributes
-    ----------
-    groups, controls, units : (n,) codes from 0.
-    rows : the images that are searched, in random order.
-    counted : (n,) the images whose groups are tested; the others' may be learnt from.
-    tested : whether there are enough units for a test.
-    """
-
-    views: Views
-    groups: np.ndarray
-    controls: np.ndarray
-    units: np.ndarray
-    rows: np.ndarray
-    counted: np.ndarray
-    tested: bool = True
-
-    def design(self) -> Design:
-        rows, count = self.rows, self.groups.max() + 1
-        if not self.tested:
-            return Design.descriptive(self.groups[rows], count)
-        groups = np.where(self.counted, self.groups, -1)
-        return Design.plan(groups[rows], self.units[rows], self.controls[rows], count)
-
-    def halved(self, rng: np.random.Generator) -> "Question":
-        """Count every other unit, going through the groups in turn."""
-        heads = representatives(self.units, rng)
-        heads = heads[np.argsort(self.groups[heads], kind="stable")]
-        return replace(self, counted=np.isin(self.units, self.units[heads[::2]]))
-
-
-def discover(
-    views: Views,
-    groups: np.ndarray,
-    controls: np.ndarray,
-    units: Units,
-    method: str,
-    seed: int,
-    runtime: Runtime,
-) -> Discovery:
-    """Find the unique patterns of n images. `groups` and `controls` are (n,) codes from 0."""
-    rng, everything = np.random.default_rng(seed), np.ones(len(groups), bool)
-    controls = combine(controls, units.backgrounds)
-    rows = representatives(combine(units.bursts, groups, controls), rng)
-    question = Question(views, groups, controls, units.units, rows, everything)
-    if method == "d2c2":
-        question = question.halved(rng)
-    if not question.design().testable.any():
-        rows, apart = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
-        question = Question(views, groups, controls, apart, rows, everything, tested=False)
-
-    if method == "d2c2":
-        fitted = ~question.counted[rows] if question.tested else everything[rows]
-        families = propose_by_d2c2(views, rows, groups[rows], fitted, seed, runtime)
+def discover(dataset: Dataset, method: str, seed: int, runtime: Runtime) -> Discovery:
+    """Find and test the unique patterns of a dataset."""
+    rng = np.random.default_rng(seed)
+    flaws = scan_flaws(dataset, rng, runtime)
+    question = pose(dataset, [finding for finding, _ in flaws if finding], method, rng)
+    rows, views = question.rows, dataset.views
+    if np.count_nonzero(np.bincount(question.groups[rows]) > 1) < 2:
+        families = []
+    elif method == "d2c2":
+        fitted = ~question.counted[rows] if question.tested else question.counted[rows]
+        families = propose_by_d2c2(dataset, rows, fitted, seed, runtime)
     else:
         families = propose(views, rows, question.units, seed, runtime)
-    return judge(families, question, rng, runtime)
+    return judge(dataset, question, families, flaws, rng, runtime)
+
+
+def pose(
+    dataset: Dataset, flaws: Sequence[Finding], method: str, rng: np.random.Generator
+) -> Question:
+    """The question to test or, if there are too few units for that, to describe.
+
+    Blank images that are a finding already are left out, or they would be found again as "dark".
+    """
+    groups, units, count = dataset.groups, dataset.units, len(dataset.names)
+    controls, usable = combine(dataset.controls, units.backgrounds), np.ones(len(groups), bool)
+    for finding in flaws:
+        if finding.detection.view.name == BLANK and not finding.detection.present.all():
+            usable = ~finding.detection.present
+    rows = representatives(combine(units.bursts, groups, controls), rng)
+    question = Question(groups, controls, units.units, rows[usable[rows]], usable, count)
+    if method == "d2c2":
+        question = replace(question, counted=question.folds(2, rng) == 0)
+    if question.design().testable.any():
+        return question
+    rows, apart = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
+    return Question(groups, controls, apart, rows[usable[rows]], usable, count, tested=False)
 
 
 def judge(
-    families: Sequence[Candidates], question: Question, rng: np.random.Generator, runtime: Runtime
-) -> Discovery:
-    """Test the candidates, and keep the distinct ones that pass."""
-    runtime.progress("Testing against chance", 0, 1)
-    design = question.design()
-    outcome = scan(families, design, rng, mapper_of(runtime))
-    bar = outcome.bar if question.tested else 0.0
-    choices = passing(families, outcome, bar, FEWEST_UNITS if question.tested else 2)
-    emphasis = 1 if question.tested else 10  # among a few units, nearly everything separates
-    chosen = distinct(choices, design.observed, question.views.source, question.rows, emphasis)
-
-    found = _measure(chosen, choices, outcome, design, question, rng)
-    if question.tested and question.counted.all():
-        parents = _worth_sharpening(chosen, bar)
-        sharper = _sharpened([found[index] for index in parents], question, rng, runtime)
-        for index, better in zip(parents, sharper, strict=True):
-            found[index] = better
-    runtime.progress("Testing against chance", 1, 1)
-    floors = _floors(np.bincount(design.groups, minlength=len(design.testable)), bar)
-    return Discovery(found, design.testable & question.tested, floors)
-
-
-def _measure(
-    chosen: Sequence[Choice],
-    rivals: Sequence[Choice],
-    outcome: Scan,
-    design: Design,
+    dataset: Dataset,
     question: Question,
+    families: Sequence[Candidates],
+    flaws: Sequence[tuple[Finding | None, Scan]],
     rng: np.random.Generator,
-) -> list[Found]:
-    if not chosen:
-        return []
-    bootstrap, found = Optimism(design, outcome.bar, rng), []
-    for choice in chosen:
-        here, elsewhere = bootstrap.of(choice, rivals) if question.tested else (0.0, 0.0)
-        effect = np.sign(choice.excess) * (bootstrap.effect(choice) - here + elsewhere)
-        found.append(
-            Found(
-                choice.candidates.detector(choice.ranking, choice.length),
-                choice.group,
-                choice.excess < 0,
-                float(outcome.p_values(np.array(choice.statistic))) if question.tested else None,
-                max(0.0, float(effect)),
-                (here, elsewhere),
-                question.counted,
-            )
-        )
-    return found
+    runtime: Runtime,
+) -> Discovery:
+    """Test the candidates, the content as a whole and the flaws together, and select findings."""
+    runtime.progress("Testing against chance", 0, 1)
+    rows, design, tested = question.rows, question.design(), question.tested
+    pictures, content = scan(families, design, rng, mapper_of(runtime)), dataset.views.content(rows)
+    controls = combine(question.controls)
+    content -= (averager(controls) @ content)[controls]
+    outcome, overall = pictures if tested else None, None
+    if tested and content.size:
+        outcome, overall = add_overall(pictures, content[rows], design)
+    for _, other in flaws:
+        outcome = outcome.joined(other.maxima) if outcome else other
+    runtime.progress("Testing against chance", 1, 1)
 
-
-def _worth_sharpening(chosen: Sequence[Choice], bar: float) -> list[int]:
-    """Each group's best broad deep pattern, if it is far enough past the bar to spare half."""
-    best: dict[int, int] = {}
-    for index, choice in enumerate(chosen):
-        broad = choice.length >= _SHARPENED_MEMBERS and choice.statistic > 2 * bar
-        if broad and choice.candidates.source == DEEP and choice.excess > 0:
-            best.setdefault(choice.group, index)
-    return list(best.values())
-
-
-def _sharpened(
-    parents: list[Found], question: Question, rng: np.random.Generator, runtime: Runtime
-) -> list[Found]:
-    """Sharpen findings on half of the units. Keep each that beats its parent on the other half.
-
-    Its p-value is that of the test on the other half, and never less than its parent's.
-    """
-    if not parents:
-        return []
-    question = question.halved(rng)
-    rows, design = question.rows, question.design()
-    spare = rows[~question.counted[rows]]
-    deep, detectors = question.views.source(DEEP), []
-    for parent in parents:
-        own = question.groups == parent.group
-        if min(own[spare].sum(), (~own[spare]).sum()) < 2:
-            return parents
-        sample = np.sort(spare[sample_evenly(own[spare].astype(int), _SHARPENING_IMAGES, rng)])
-        sharper = sharpen(parent.detector, deep, sample, own[sample], question.controls[sample])
-        detectors += [parent.detector, sharper]
-
-    families = rank_by(detectors, question.views, rows, question.counted[rows])
-    outcome = scan(families, design, rng, mapper_of(runtime))
-    passed = {c.candidates: c for c in passing(families, outcome, outcome.bar, FEWEST_UNITS)}
-    kept = []
-    for parent, old, new in zip(parents, families[::2], families[1::2], strict=True):
-        choice, to_beat = passed.get(new), passed[old].evidence if old in passed else 0
-        if (
-            choice
-            and choice.group == parent.group
-            and choice.excess > 0
-            and choice.evidence > to_beat
-        ):
-            (found,) = _measure([choice], [], outcome, design, question, rng)
-            parent = replace(found, p_value=max(found.p_value or 1, parent.p_value or 1))
-        kept.append(parent)
-    return kept
-
-
-def _floors(sizes: np.ndarray, bar: float) -> np.ndarray:
-    """See `Discovery.floors`, for a candidate that ranks tenth on looks alone."""
-    total, needed = float(sizes.sum()), bar + np.log(10)
-
-    def floor(size: int) -> int:
-        counts = map(float, range(1, size + 1))
-        enough = (
-            k for k in counts if evidence(k, k * size / total, k, float(size), total) > needed
-        )
-        return int(next(enough, 0))
-
-    return np.array([floor(size) for size in sizes])
+    bar = outcome.bar if outcome else np.inf
+    broken = [finding for finding, _ in flaws if finding and finding.statistic > bar]
+    design, folds = design.placed(rows, len(question.groups)), question.folds(_FOLDS, rng)
+    find = partial(locate, dataset=dataset, runtime=runtime)
+    if tested:
+        passed = passing(families, pictures, bar, FEWEST_UNITS, design, find)
+        findings = select(passed, folds, ImageSteps(dataset, rows, runtime), rng)
+    else:  # with no bar to pass, describe the strongest differences
+        pairs = zip(pictures.observed, pictures.penalties, strict=True)
+        best = max((np.max(s.evidence - p[:, None]) for s, p in pairs), default=0)
+        passed = passing(families, pictures, min(MOST * best, best - 5), 2, design, find)
+        findings = select(passed, folds, None, rng)
+    return Discovery(
+        broken, findings, outcome, overall, design, content, folds, design.testable & tested
+    )

@@ -1,159 +1,132 @@
-"""Describe what was found as the patterns of a result: sized, ranked and given ids."""
+"""What a diff found, as the patterns and the overall figures of its result."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from sidelight.comparison import Pattern
+from sidelight.comparison import Overall, PatternSummary
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
-from sidelight.features.views import cue_of
+from sidelight.features.locating import locate
 from sidelight.learn.codes import combine, turns
 from sidelight.learn.d2c2.common import Order, common_patterns
-from sidelight.learn.scan import trends
-from sidelight.learn.scan.detector import Detector, ball
-from sidelight.learn.scan.prevalence import Census, wilson
-from sidelight.learn.scan.selection import prominence
-from sidelight.results.matches import Sighting, look_for
-from sidelight.workflows.diff.discovery import Discovery, Found
+from sidelight.learn.findings import trends
+from sidelight.learn.findings.accuracy import held_out_accuracy
+from sidelight.learn.findings.finding import Finding
+from sidelight.learn.findings.shares import expected_shares
+from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.detectors import Ball, Detection
+from sidelight.learn.scan.permutation import ALPHA
+from sidelight.results.illustration import Located
+from sidelight.results.summaries import by_name, count, summarise
+from sidelight.workflows.diff.discovery import Discovery
 
 _COMMON_PATTERNS = 6
 
 
-def describe_patterns(
+def list_patterns(
     dataset: Dataset, discovery: Discovery, common_order: Order, seed: int, runtime: Runtime
-) -> tuple[list[Pattern], list[Sighting]]:
-    """The unique patterns by the size that they surely have, then the common ones."""
-    seen, taken = look_for([found.detector for found in discovery.found], dataset.views, runtime)
-    unique = [_unique(dataset, *pair) for pair in zip(discovery.found, seen, strict=True)]
-    order = np.argsort(
-        [-_importance(*parts) for parts in zip(discovery.found, unique, seen, strict=True)],
-        kind="stable",
-    )
-    if not discovery.testable.any():
+) -> list[Located]:
+    """Flawed files, the leading findings, those folded under them, and the common patterns."""
+    tested = bool(discovery.testable.any())
+    leaders = [finding for finding in discovery.findings if finding.parent is None]
+    if not tested:
         # With a unit or two a group, nearly everything separates them: show each group in turn.
-        late = np.array([unique[i].scope == "image" or bool(unique[i].lacking_in) for i in order])
-        owners = np.array([discovery.found[i].group for i in order], int)
-        order = order[np.lexsort((turns(combine(owners, late)), late))]
-    patterns, sightings = [unique[i] for i in order], [seen[i] for i in order]
-
-    common, _ = look_for(_common(dataset, ~taken, common_order, seed), dataset.views, runtime)
-    census = dataset.census()
+        late = np.array([not f.detection.local or f.sign < 0 for f in leaders], bool)
+        owners = np.array([finding.group for finding in leaders], int)
+        leaders = [leaders[i] for i in np.lexsort((turns(combine(owners, late)), late))]
+    findings = [*discovery.flaws, *leaders, *(f for f in discovery.findings if f.parent)]
+    common = _common(dataset, discovery, common_order, seed, runtime)
     trend = "persistent" if dataset.grouping.ordered else None
-    patterns += [replace(plain_pattern(dataset, census, one), trend=trend) for one in common]
-    counts: Counter[str] = Counter()
-    for index, pattern in enumerate(patterns):
-        counts[prefix := pattern.group or "common"] += 1
-        patterns[index] = replace(pattern, id=f"{prefix}-{counts[prefix]}")
-    return patterns, sightings + common
+    summaries = [_unique(dataset, discovery, f, tested or f in discovery.flaws) for f in findings]
+    summaries += [replace(summarise(dataset, detection), trend=trend) for detection in common]
+
+    numbers: Counter[str] = Counter()
+    for index, summary in enumerate(summaries):
+        numbers[prefix := summary.group or "common"] += 1
+        summaries[index] = replace(summary, id=f"{prefix}-{numbers[prefix]}")
+    ids = {finding: summary.id for finding, summary in zip(findings, summaries, strict=False)}
+    return [
+        Located(
+            replace(summary, parent=ids[f.parent] if f.parent else None), f.detection, f.average
+        )
+        for f, summary in zip(findings, summaries, strict=False)
+    ] + list(map(Located, summaries[len(findings) :], common))
 
 
-def plain_pattern(dataset: Dataset, census: Census, sighting: Sighting) -> Pattern:
-    """A pattern as it is counted in the dataset, belonging to no group and without an id."""
-    cue = cue_of(sighting.detector.source)
-    shares = census.shares(sighting.present)
-    return Pattern(
-        id="",
-        kind="common",
-        group=None,
-        cue=cue.name,
-        carrier=cue.carrier,
-        scope=cue.scope,
-        significant=False,
-        p_value=None,
-        prevalence=_by_name(dataset.names, shares),
-        intervals=_intervals(dataset.names, *wilson(shares, census.units)),
-        position=trends.position(sighting.boxes[sighting.present]),
-        description=_description(dataset, sighting) if cue.scope == "image" else None,
+def overall(discovery: Discovery) -> Overall | None:
+    """How well the groups' pictures can be told apart; None if they could not be tested."""
+    if not discovery.testable.any():
+        return None
+    leaders = [finding for finding in discovery.findings if finding.parent is None]
+    found = held_out_accuracy(discovery.content, leaders, discovery.design, discovery.folds)
+    p_value = None if discovery.overall is None else discovery.p_value(discovery.overall)
+    gain = found.accuracy - found.chance
+    return Overall(
+        significant=p_value is not None and p_value <= ALPHA,
+        p_value=p_value,
+        accuracy=round(found.accuracy, 6),
+        interval=(round(found.low, 6), round(found.high, 6)),
+        chance=round(found.chance, 6),
+        explained=round((found.findings - found.chance) / gain, 6) if gain > 0 else 0.0,
     )
 
 
-def _description(dataset: Dataset, sighting: Sighting) -> str | None:
-    """What a whole-image pattern measures, in words."""
-    detector, cue = sighting.detector, cue_of(sighting.detector.source)
-    if not detector.point.size:
-        signs = detector.space.projection[:, 0]
-        measure = cue.measures[np.flatnonzero(signs)[0]]
-        return measure.high if signs.sum() > 0 else measure.low
-    sizes = np.asarray(dataset.views.arrays["size"])[sighting.present]
-    if not len(sizes):
-        return f"of one particular {cue.carrier}"
-    distinct, counts = np.unique(sizes, axis=0, return_counts=True)
-    width, height = distinct[counts.argmax()]
-    if cue.name == "aspect":
-        return f"{width / height:.2f} times as wide as high"
-    return f"sized {'about ' * (len(distinct) > 1)}{width} × {height} pixels"
-
-
-def _unique(dataset: Dataset, found: Found, sighting: Sighting) -> Pattern:
-    """Take the optimism off the counted prevalence. The interval spans both figures' own."""
-    census = dataset.census(found.counted)
-    counted = census.shares(sighting.present)
-    here, elsewhere = found.optimism
-    tested = np.arange(len(counted)) == found.group
-    # Among the other groups, luck went to those whose share could vary.
-    variances = counted * (1 - counted) + 0.01
-    portions = variances / np.average(variances, weights=~tested * (census.units + 1))
-    shares = np.clip(counted - np.where(tested, here, elsewhere * portions), 0, 1)
-    lows = wilson(np.minimum(shares, counted), census.units)[0]
-    highs = wilson(np.maximum(shares, counted), census.units)[1]
-
-    owner = int(np.where(tested, -1, shares).argmax()) if found.lacking else found.group
-    cyclic = dataset.grouping.cyclic
+def _unique(
+    dataset: Dataset, discovery: Discovery, finding: Finding, tested: bool
+) -> PatternSummary:
+    detection, names = finding.detection, dataset.names
+    summary, shares = summarise(dataset, detection), count(dataset, detection)
+    expected = None
+    if finding.held_out is not None:
+        expected = count(dataset, detection, finding.held_out).values
+    elif tested and discovery.outcome:
+        expected = expected_shares(finding, shares, discovery.outcome.bar)
+    values, (lows, highs) = shares.values, shares.intervals(expected)
+    others = np.where(np.arange(len(names)) == finding.group, -1, values)
+    owner = finding.group if finding.sign > 0 else int(others.argmax())
+    groups, _, controls = dataset.files(len(detection.scores))
+    by_image = Design.descriptive(groups, len(names), controls)
+    effect = finding.sign * by_image.difference(detection.present, finding.group)
+    grouping = dataset.grouping
     return replace(
-        plain_pattern(dataset, census, sighting),
+        summary,
         kind="unique",
-        group=dataset.names[owner],
-        significant=found.p_value is not None,
-        p_value=found.p_value,
-        prevalence=_by_name(dataset.names, shares),
-        intervals=_intervals(dataset.names, lows, highs),
-        effect=round(found.effect, 6),
-        shared_with=tuple(dataset.names[g] for g in trends.sharing(shares, lows, highs, owner)),
-        lacking_in=dataset.names[found.group] if found.lacking else None,
-        position=trends.position(sighting.boxes[sighting.present & (dataset.groups == owner)]),
-        trend=trends.trend(shares, cyclic) if dataset.grouping.ordered else None,
+        group=names[owner],
+        significant=tested,
+        p_value=discovery.p_value(finding.statistic) if tested else None,
+        expected=by_name(names, expected) if tested and expected is not None else None,
+        intervals=by_name(names, lows, highs),
+        effect=round(max(effect, 0), 6),
+        shared_with=tuple(names[group] for group in trends.sharing(values, lows, highs, owner)),
+        lacking_in=names[finding.group] if finding.sign < 0 else None,
+        nature="overlay" if finding.kind == "overlay" else summary.nature,
+        position=trends.position(detection.boxes[detection.present & (groups == owner)]),
+        trend=trends.trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
     )
 
 
-def _importance(found: Found, pattern: Pattern, sighting: Sighting) -> float:
-    """The effect less its margin of error, discounted if the other groups have much of it too."""
-    margins = np.array([(high - low) / 2 for low, high in pattern.intervals.values()])
-    others = np.delete(margins, found.group)
-    margin = np.hypot(margins[found.group], np.linalg.norm(others) / len(others))
-    sure = max(pattern.effect - float(margin if pattern.significant else 0), pattern.effect / 10)
-    sure *= np.sqrt(pattern.effect / max(*pattern.prevalence.values(), pattern.effect, 1e-9))
-    rows = sighting.ranked(sighting.present)
-    return sure * (
-        prominence(sighting.areas[rows], sighting.boxes[rows]) if pattern.scope == "region" else 1
-    )
-
-
-def _common(dataset: Dataset, free: np.ndarray, order: Order, seed: int) -> list[Detector]:
-    """Common patterns in the first region cue, which is the deep one by default."""
-    source = next((one for one in dataset.views.searched() if one.scale == "region"), None)
-    if source is None:
+def _common(
+    dataset: Dataset, discovery: Discovery, order: Order, seed: int, runtime: Runtime
+) -> list[Detection]:
+    """Clusters of the regions that no finding took, in the first cue of regions."""
+    view = next((one for one in dataset.views.searched() if one.scale == "region"), None)
+    if view is None:
         return []
+    taken = np.zeros(view.areas.shape, bool)
+    regions = [f.detection for f in discovery.findings if f.detection.view.scale == "region"]
+    locate([detection.detector for detection in regions], dataset, runtime, taken)
     common = common_patterns(
-        source.vectors,
+        view.vectors,
         dataset.groups,
-        free,
-        source.areas,
+        ~taken,
+        view.areas,
         count=_COMMON_PATTERNS,
         order=order,
         seed=seed,
     )
-    return [ball(source.name, c, 1 / r) for c, r in zip(common.centres, common.radii, strict=True)]
-
-
-def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, float]:
-    return dict(zip(names, values.round(6).tolist(), strict=True))
-
-
-def _intervals(
-    names: Sequence[str], lows: np.ndarray, highs: np.ndarray
-) -> dict[str, tuple[float, float]]:
-    pairs = zip(lows.round(6).tolist(), highs.round(6).tolist(), strict=True)
-    return dict(zip(names, pairs, strict=True))
+    pairs = zip(common.centres, common.radii, strict=True)
+    return locate(
+        [Ball.around(view.name, centre, 1 / radius) for centre, radius in pairs], dataset, runtime
+    )

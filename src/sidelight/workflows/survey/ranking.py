@@ -215,7 +215,7 @@ def _test(
                 verdict="related",
                 strength=best.strength,
                 value=entry.names[best.group],
-                carrier=cue_of(families[best.family].source).carrier,
+                carrier=cue_of(families[best.family].view).carrier,
             )
 
 

@@ -24,15 +24,26 @@ def sharing(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray, owner: int)
     return np.flatnonzero(also)
 
 
-def trend(shares: np.ndarray, cyclic: bool) -> str:
-    """Name the course of a unique pattern's prevalence over ordered groups."""
-    start, end, peak, low = shares[0], shares[-1], shares.max(), shares.min()
-    high = shares - low > (peak - low) / 2
-    if cyclic or np.count_nonzero(np.diff(high.astype(int), prepend=0) > 0) > 1:
+def trend(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray, cyclic: bool) -> str | None:
+    """Name the course of a pattern's prevalence over ordered groups, if it has a clear one.
+
+    A group has a say only if its interval sets it apart from the richest or the poorest group.
+    Only a cycle, such as the months, has seasons. Otherwise the pattern must rise once and stay,
+    or fall once for good; a single rich group with doubtful ones beyond it may be a mere spike.
+    """
+    base, peak = highs.min(), lows.max()
+    clear = np.flatnonzero((lows > base) | (highs < peak))
+    if peak <= base:
+        return None
+    if cyclic:
         return "seasonal"
-    if abs(end - start) < (peak - low) / 3:
-        return "seasonal"
-    return "new" if end > start else "fading"
+    rich = (lows > base)[clear] & ((highs >= peak) | (shares > (base + peak) / 3))[clear]
+    if np.count_nonzero(np.diff(rich)) != 1:
+        return None
+    end = -1 if rich[-1] else 0
+    if rich.sum() == 1 and clear[end] != range(len(shares))[end]:
+        return None
+    return "new" if rich[-1] else "fading"
 
 
 def position(boxes: np.ndarray) -> str | None:

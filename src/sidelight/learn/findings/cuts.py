@@ -1,0 +1,57 @@
+"""Where a list ends."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from sidelight.learn.scan.candidates import TIE
+from sidelight.learn.scan.design import Design
+
+
+def merit(evidence: np.ndarray, scores: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The one score by which lists are cut and compared: the evidence, up to doubled by a gap.
+
+    Evidence peaks where the mix of groups changes, which is where the thing ends. It is flat
+    within a few images of that place, so a gap in the scores settles the matter. The gap is
+    measured against the fall in score from the list's middle member.
+
+    `scores` (C, K) fall along each row, and `evidence` and `cuts` are (C, J).
+    """
+    cuts = np.maximum(cuts, 1)
+    middle, last, after = (
+        np.take_along_axis(scores, np.minimum(at, scores.shape[1] - 1), axis=1)
+        for at in ((cuts - 1) // 2, cuts - 1, cuts)
+    )
+    return evidence * (1 + (last - after) / (middle - after + TIE))
+
+
+def best_cut(
+    scores: np.ndarray, design: Design, group: int, sign: int, among: np.ndarray | bool = True
+) -> tuple[float, float]:
+    """The threshold on (n,) scores that has the most `merit`, and that merit.
+
+    It looks at the tested images in the mask `among`. See `Finding` for `group` and `sign`.
+    """
+    rows = np.flatnonzero((design.cells >= 0) & among)
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    ranked, cuts = scores[rows].astype(float), np.arange(1, len(rows))
+    seen, due = (
+        np.stack([own[:-1], cuts - own[:-1], own[-1] - own[:-1], cuts[::-1] - own[-1] + own[:-1]])
+        for own in (
+            np.cumsum(design.observed[rows] == group),
+            design.expected(group)[rows].cumsum(),
+        )
+    )
+    evidence = (xlogy(seen, seen) - xlogy(seen, np.maximum(due, TIE))).sum(axis=0)
+    evidence *= (sign * (seen[0] - due[0]) > 0) & (-np.diff(ranked) > TIE)
+    merits = merit(evidence[None], ranked[None], cuts[None])[0]
+    best = int(merits.argmax())
+    return float(ranked[best : best + 2].mean()), float(merits[best])
+
+
+def apartness(members: np.ndarray, others: np.ndarray) -> float:
+    """The distance between two sets of scores, over the sum of their robust deviations."""
+    low, middle, high = np.transpose([np.quantile(s, [0.25, 0.5, 0.75]) for s in (members, others)])
+    # Only the spread of each set towards the other can blur the line between them.
+    return float(
+        (middle[0] - middle[1]) / ((middle[0] - low[0] + high[1] - middle[1]) / 0.6745 + TIE)
+    )

@@ -1,0 +1,155 @@
+"""A pattern that goes with a group, and the passing hypotheses that findings start from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sidelight.learn.findings.cuts import apartness, merit
+from sidelight.learn.scan.candidates import Candidates
+from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.detectors import Detection, Detector, Prototype, Template
+from sidelight.learn.scan.permutation import Scan
+
+Kind = Literal["processing", "overlay", "content"]
+
+MOST = 0.5
+"""The share from which one list repeats another, or findings account for a difference."""
+
+_SMALL = 0.06
+"""A mark's box covers less of the frame than this. Nine patches of 256 take 0.035."""
+
+_NEARLY_ALL = 0.8
+
+_APART = 2.2
+"""Cutting the tail off one hump of scores gives an `apartness` of 1.1 to 2."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A pattern that one group has more of than the rest or, if `sign` is -1, less of.
+
+    Attributes
+    ----------
+    detection, design : over all n images.
+    statistic : that of the hypothesis which passed; it decides the p-value.
+    merit : see `merit`.
+    slack : the share of its difference that it could lose and still pass.
+    parent : the leading finding that accounts for this one; None if it leads.
+    held_out : (n,) which images have the pattern by a detector that was not fitted to their
+        group; None if the detector itself never saw a group.
+    average : (h, w, 3) uint8, the mean picture of a mark that its members repeat.
+    """
+
+    detection: Detection
+    design: Design
+    group: int
+    sign: int
+    statistic: float
+    merit: float
+    slack: float = 1.0
+    parent: "Finding | None" = None
+    held_out: np.ndarray | None = None
+    average: np.ndarray | None = None
+
+    @cached_property
+    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the tested images on the side that is rich in the pattern, and on the other."""
+        groups = self.design.observed
+        own, rest = groups == self.group, (groups >= 0) & (groups != self.group)
+        return (own, rest) if self.sign > 0 else (rest, own)
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The images on the rich side that have the pattern, best first."""
+        return self.detection.ranked(self.detection.present & self.sides[0])
+
+    def difference(self, values: np.ndarray) -> float:
+        """The mean of (n,) values on the rich side less that on the other, within the strata."""
+        return self.sign * self.design.difference(values, self.group)
+
+    @cached_property
+    def small(self) -> bool:
+        """Whether its regions are small enough to be marks."""
+        boxes = self.detection.boxes[self.members]
+        return bool(np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) < _SMALL)
+
+    @cached_property
+    def distinct(self) -> bool:
+        """Whether images either have it or do not, as opposed to having more or less of it."""
+        scores, present = self.detection.scores, self.detection.present
+        # A few stragglers on one side say nothing of how the images without it are spread.
+        others = [
+            scores[side & ~present] for side in self.sides if present[side].mean() < _NEARLY_ALL
+        ]
+        apart = (apartness(scores[self.members], some) > _APART for some in others)
+        return self.design.tested and all(apart)
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.detection.view.scale == "measure":
+            return "processing"
+        mark = self.small and (self.distinct or isinstance(self.detection.detector, Template))
+        return "overlay" if mark else "content"
+
+
+def passing(
+    families: Sequence[Candidates],
+    outcome: Scan,
+    bar: float,
+    fewest: int,
+    design: Design,
+    locate: Callable[[Sequence[Detector]], list[Detection]],
+) -> list[Finding]:
+    """The hypotheses whose statistic is above `bar`, less those that repeat a better one.
+
+    A hypothesis needs `fewest` members. `locate` runs detectors over the images of `design`.
+    """
+    offers = sorted(_best_cuts(families, outcome, bar, fewest), key=lambda offer: -offer[0])
+    holders: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
+    sizes: list[int] = []
+    detectors, facts = [], []
+    for worth, index, ranking, column in offers:
+        family, seen = families[index], outcome.observed[index]
+        length, group = family.cuts[ranking, column], int(seen.group[ranking, column])
+        if isinstance(family.detectors[ranking], Prototype):
+            keys = (
+                256 * family.members[ranking, :length] + family.regions[ranking, :length]
+            ).tolist()
+            held = holders[family.view, group]
+            shared = np.bincount([held[key] for key in keys if key in held], minlength=len(sizes))
+            if (shared > MOST * np.maximum(sizes, length)).any():
+                continue
+            held.update({key: len(sizes) for key in keys if key not in held})
+            sizes.append(length)
+        statistic = seen.evidence[ranking, column] - outcome.penalties[index][ranking]
+        detectors.append(family.detector(ranking, length))
+        slack = 1 - np.sqrt(max(1 - (statistic - bar) / seen.evidence[ranking, column], 0))
+        sign = int(np.sign(seen.excess[ranking, column]))
+        facts.append((group, sign, float(statistic), worth, float(slack)))
+    pairs = zip(locate(detectors), facts, strict=True)
+    found = [Finding(detection, design, *fact) for detection, fact in pairs]
+    return [finding for finding in found if len(finding.members)]
+
+
+def _best_cuts(
+    families: Sequence[Candidates], outcome: Scan, bar: float, fewest: int
+) -> Iterator[tuple[float, int, int, int]]:
+    """The merit, family, ranking and column of each ranking's best cut among those that pass."""
+    for index, family in enumerate(families):
+        seen, penalties = outcome.observed[index], outcome.penalties[index]
+        passes = (seen.evidence - penalties[:, None] > bar + 1e-8) & (seen.evidence > 0)
+        passes &= family.cuts >= fewest
+        rankings = np.flatnonzero(passes.any(axis=1))
+        merits = merit(seen.evidence[rankings], family.scores[rankings], family.cuts[rankings])
+        for ranking, row in zip(rankings, merits * passes[rankings], strict=True):
+            column = int(row.argmax())
+            yield (
+                float(row[column] * seen.purity[ranking, column] ** 0.25),
+                index,
+                int(ranking),
+                column,
+            )

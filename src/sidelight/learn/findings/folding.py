@@ -1,0 +1,126 @@
+"""Whether the leading findings account for another, which is then folded under one of them.
+
+A pattern is a fact of its own if its difference would remain were the leading findings the same
+in all groups. There are three ways to see that it would not, from the most direct to the least:
+
+1. It lies where a leading finding lies, in the same images.
+2. Giving a leading finding to images that lack it, by an edit, gives them this pattern too.
+3. The leading findings predict it as well as the groups do.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sidelight.learn.findings.finding import MOST, Finding
+
+_SIMILAR_AREAS = 12
+"""Boxes whose areas differ by more are a thing and its background, not two views of one thing."""
+
+_AS_WELL = 0.8
+"""Two predictions whose explained variances are within this ratio are too close to call."""
+
+
+class Experiment(NamedTuple):
+    """What an edit did to one pattern's scores.
+
+    Attributes
+    ----------
+    like : (n,) mask of the images that are as the sample was: without the leading finding if the
+        edit gives it, and with it if the edit takes it away.
+    before, after : (m,) the sample's scores.
+    """
+
+    like: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+
+def same_place(finding: Finding, leaders: Sequence[Finding]) -> Finding | None:
+    """The leader whose regions coincide with most of this finding's."""
+    if not finding.detection.local:
+        return None
+    rows = finding.members
+    boxes = finding.detection.boxes[rows]
+    shares = {
+        leader: np.mean(_coincide(boxes, leader.detection.boxes[rows]) & present)
+        for leader in leaders
+        if leader.detection.local and (present := leader.detection.present[rows]).any()
+    }
+    return max(shares, key=shares.__getitem__) if max(shares.values(), default=0) >= MOST else None
+
+
+def _coincide(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Whether each pair of (m, 4) boxes has about the same size and place."""
+    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
+    areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
+    small, large = np.minimum(*areas), np.maximum(*areas)
+    return (sides.clip(0).prod(axis=1) > small / _SIMILAR_AREAS) & (large < _SIMILAR_AREAS * small)
+
+
+def caused_share(finding: Finding, experiment: Experiment) -> float:
+    """The share of the gap in a finding's scores that closes when a leader is made equal.
+
+    One side has more images of the kind that was edited. It is given the edit, in thought, until
+    it has no more than the other. The sample is too small to count a rare pattern in, so its edited
+    scores are regressed on its unedited ones, and that line with each residual stands for the edit.
+    """
+    like, before, after = experiment
+    slope = np.clip(np.cov(before, after)[0, 1] / (before.var(ddof=1) + 1e-12), 0, 1)
+    scores, surplus = finding.detection.scores, finding.design.surplus(finding.group)
+    source, target = (side / side.sum() for side in (surplus.clip(0), (-surplus).clip(0)))
+    if source @ like < target @ like:
+        source, target = target, source
+    moved = source * like * (1 - (target @ like) / max(source @ like, 1e-9))
+    edited = slope * scores[like, None] + (after - slope * before)
+    share = finding.detection.present[finding.sides[0]].mean()
+
+    def top(values: np.ndarray, weights: np.ndarray) -> float:
+        """The mean of as many of the highest scores as the pattern has members."""
+        order = np.argsort(-values)
+        return float(np.diff(np.minimum(weights[order].cumsum(), share), prepend=0) @ values[order])
+
+    weights = np.r_[source - moved, np.repeat(moved[like] / len(before), len(before))]
+    start, end = top(scores, source), top(scores, target)
+    return (top(np.r_[scores, edited.ravel()], weights) - start) / (end - start or np.inf)
+
+
+def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None:
+    """The closest leader, if the leaders predict this finding as well as its group does.
+
+    If a group causes A and A causes B, then A says more about B than the group does; if the group
+    causes both, it says less (the data processing inequality). Once the leaders give the group
+    away the two are level, so a tie goes to a leader that could well be the cause, and otherwise
+    to the group. Units count once, and each stratum's mean is taken off.
+    """
+    design = finding.design
+
+    def centred(*columns: np.ndarray) -> np.ndarray:
+        return design.within_strata(design.cell_means(np.column_stack(columns).astype(float)))
+
+    target, group = centred(finding.detection.present, finding.sides[0]).T
+    free = len(target) - design.strata.max() - 1
+
+    def explained(predictors: np.ndarray) -> float:
+        """The adjusted share of the target's variance."""
+        weights, _, rank, _ = np.linalg.lstsq(predictors, target)
+        left = np.square(target - predictors @ weights).sum() / (target @ target + 1e-12)
+        return float(1 - left * free / max(free - rank, 1))
+
+    columns = {one: centred(one.detection.present, one.detection.scores) for one in leaders}
+    alone = {one: explained(columns[one]) for one in leaders}
+    fellows = [one for one in leaders if one.group == finding.group]
+    likely = [one for one in fellows if _could_cause(one, finding)]
+    closest = sorted(leaders, key=alone.__getitem__)[-1:]
+    to_beat = explained(group[:, None])
+    for some, ratio in ((likely, _AS_WELL), ([*fellows, *closest], 1 / _AS_WELL)):
+        if some and explained(np.hstack([columns[one] for one in some])) >= ratio * to_beat:
+            return max(some, key=alone.__getitem__)
+    return None
+
+
+def _could_cause(leader: Finding, finding: Finding) -> bool:
+    """What an image shows sways every cue. What an artefact does is left to the experiment."""
+    same_cue = leader.detection.view.name == finding.detection.view.name
+    return leader.kind == "content" or (leader.kind == "processing" and same_cue)

@@ -1,0 +1,80 @@
+"""What one cue sees of a collection, and the space in which its vectors are compared."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sidelight.learn.bags import BagList, Bags
+
+Scale = Literal["measure", "scene", "region", "spot"]
+"""What a vector describes: scalar measures of an image, its whole content, a region, or a patch."""
+
+_FITTED_REGIONS = 20_000
+
+
+class View(NamedTuple):
+    """One cue's vectors for n images of R regions. A view of whole images has one region.
+
+    Attributes
+    ----------
+    vectors : (n, R, d), possibly on disk.
+    boxes, areas : (n, R, 4) and (n, R), as fractions of the frame.
+    """
+
+    name: str
+    scale: Scale
+    vectors: BagList
+    boxes: np.ndarray
+    areas: np.ndarray
+
+    @classmethod
+    def of_images(cls, name: str, scale: Scale, vectors: np.ndarray) -> "View":
+        """The view of (n, d) vectors that each describe a whole image."""
+        frames = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), (len(vectors), 1, 4))
+        return cls(name, scale, vectors[:, None], frames, frames[..., 3])
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Maps a cue's vectors x to ``(x - mean) @ projection``, scaled to length 1 if `unit`.
+
+    Regions that cover less than `smallest` of the frame are passed over.
+    """
+
+    mean: np.ndarray
+    projection: np.ndarray
+    unit: bool = False
+    smallest: float = 0.0
+
+    @classmethod
+    def whiten(
+        cls, bags: BagList, rows: np.ndarray, dimensions: int, damping: float, unit: bool
+    ) -> "Space":
+        """Give the principal directions of `bags[rows]` nearly equal variance.
+
+        What is everywhere then counts for little and what is rare for much, which makes a
+        region's neighbours those of an exemplar classifier. `damping` is added to each variance,
+        in units of their mean, so that noise is not magnified; a large one leaves the vectors
+        merely centred. `rows` must be in random order.
+        """
+        sample = Bags.pack(bags, np.sort(rows[: _FITTED_REGIONS // bags.shape[1]])).regions
+        mean = sample.mean(axis=0)
+        sample -= mean
+        variances, directions = np.linalg.eigh((sample.T @ sample / len(sample)).astype(float))
+        floor = damping * variances.mean() or 1.0
+        variances, directions = variances[-dimensions:].clip(0), directions[:, -dimensions:]
+        projection = directions / np.sqrt((variances + floor) * len(variances))
+        return cls(mean, projection.astype(np.float32), unit)
+
+    def handicap(self, areas: np.ndarray) -> np.ndarray:
+        """What to take off the score of each region: more than any can make up, if it is small."""
+        return np.where(areas < self.smallest, np.float32(4), np.float32(0))
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        """(..., d) vectors in this space, as float32."""
+        flat = np.subtract(vectors, self.mean, dtype=np.float32).reshape(-1, len(self.mean))
+        flat = flat @ self.projection
+        if self.unit:
+            flat /= np.sqrt(np.einsum("nd,nd->n", flat, flat))[:, None] + 1e-12
+        return flat.reshape(*vectors.shape[:-1], -1)
