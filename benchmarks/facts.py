@@ -73,7 +73,9 @@ def run(options, number):
     )
     with tempfile.TemporaryDirectory() as work:
         trials = make_trials(photos(options.data, pool), facts, number, rng, work)
-        result = sidelight.diff(trials[0].table, "group", cues=options.cues, jobs=options.jobs)
+        result = sidelight.diff(
+            trials[0].table, "group", cues=options.cues, name=False, jobs=options.jobs
+        )
     return facts, result, sum(any(stands_for(result, p, t) for p in result.leading) for t in trials)
 
 

@@ -27,7 +27,7 @@ def main():
     pools = DEVELOPMENT_POOLS if options.development else REPORTED_POOLS
 
     goal = 0.9 if options.common else 0.8
-    print(f"| Mark | Photos | F1 ≥ {goal} | Median F1 | Found at all | Each trial |")
+    print(f"| Mark | Photos | F1 ≥ {goal} | Median F1 | Found | Each trial |")
     print("|---" * 6 + "|")
     for kind in options.kinds:
         marked, scores = 90 if options.common else 100 if kind in WHOLE else 25, []
@@ -36,7 +36,9 @@ def main():
             with tempfile.TemporaryDirectory() as work:
                 pool = pools[number % len(pools)]
                 trial = make_trial(options.data, work, pool, kind, number, marked, *sizes)
-                result = sidelight.diff(trial.table, "group", cues=options.cues, jobs=options.jobs)
+                result = sidelight.diff(
+                    trial.table, "group", cues=options.cues, name=False, jobs=options.jobs
+                )
                 scores.append(trial.top_f1(result))
         scores = np.array(scores)
         name = kind.replace("_", " ") + " *" * (kind in DEVELOPMENT_MARKS)

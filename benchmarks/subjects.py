@@ -84,7 +84,7 @@ def main():
     for count in options.counts:
         rows = []
         for name, truth, table in trials(options.data, sets, count, options.subjects):
-            result = sidelight.diff(table, "group", jobs=options.jobs)
+            result = sidelight.diff(table, "group", name=False, jobs=options.jobs)
             dataset = dataset_of(table["path"].to_list(), None, Runtime(jobs=options.jobs))
             peer = mmd_rejects(dataset.views.arrays["embedding"], dataset.kept < GROUP)
             first = f1(result, result.findings[0], truth) if result.findings else 0.0

@@ -7,14 +7,14 @@ import typer
 from typer import Argument, Option
 
 from sidelight.cli import options
-from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
+from sidelight.cli.printing import print_result
+from sidelight.cli.terminal import print_json, progress_bars
 
 if TYPE_CHECKING:
     from sidelight.results.result import Result
 
 app = typer.Typer()
 
-_PATTERNS_PRINTED = 10
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the result.")]
 Csv = Annotated[bool, Option("--csv", help="Also write the matches as CSV.")]
@@ -166,36 +166,3 @@ def _deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, js
         print_json(result.summary())
     else:
         print_result(result, out)
-
-
-def print_result(result: "Result", out: Path) -> None:
-    """The verdict, the leading patterns, and what the reader should know about the data."""
-    from sidelight.report.wording import counted, p_value, sentence, verdict
-
-    comparison = result.comparison
-    print_text(verdict(comparison))
-    unique = [
-        pattern for pattern in result.patterns if pattern.kind == "unique" and not pattern.parent
-    ]
-    shown = unique[:_PATTERNS_PRINTED]
-    if shown:
-        print_text("")
-    for pattern in shown:
-        chance = (
-            f" ({p_value(pattern.p_value, comparison.settings['permutations'])})"
-            if pattern.p_value
-            else ""
-        )
-        print_text(f"  {pattern.id}: {sentence(comparison, pattern)}{chance}")
-    if len(unique) > len(shown):
-        print_text(f"  ... and {len(unique) - len(shown)} more in the report.")
-
-    notes = list(comparison.notes)
-    if comparison.leaks:
-        notes.append(f"Found in more than one group: {counted(len(comparison.leaks), 'picture')}.")
-    if comparison.unknown:
-        notes.append(f"Left out for a missing value: {counted(comparison.unknown, 'image')}.")
-    for line in ["", *notes]:
-        print_text(line)
-    print_skipped(comparison.skipped)
-    print_text(f"Report: {out / 'report.html'}")

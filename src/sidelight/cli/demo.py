@@ -23,7 +23,7 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Draw two groups of landscapes with planted differences, and find them. No download."""
-    from sidelight.cli.compare import print_result
+    from sidelight.cli.printing import print_result
     from sidelight.workflows.demo import planting as workflow
 
     with progress_bars() as progress:

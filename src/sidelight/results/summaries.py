@@ -64,6 +64,8 @@ def by_name(names: Sequence[str], *columns: np.ndarray) -> dict[str, Any]:
 def _nature(detection: Detection, boxes: np.ndarray) -> Nature:
     if detection.view.scale == "measure":
         return "processing"
+    if detection.view.scale == "annotation":
+        return "annotation"
     wide = detection.local and len(boxes) and np.median(boxes[:, 2] - boxes[:, 0]) > _WIDE
     return "setting" if wide else "subject"
 
@@ -73,7 +75,7 @@ def _description(dataset: Dataset, detection: Detection) -> str | None:
     detector, view = detection.detector, detection.view
     if view.name in FLAWS:
         return FLAWS[view.name]
-    if view.scale != "measure":
+    if view.scale not in ("measure", "annotation"):
         return None
     cue = cue_of(view.name)
     if isinstance(detector, Tail):

@@ -7,8 +7,9 @@ from -1 to 1 across the frame, so that one warp serves at every resolution.
 from functools import cache
 
 import numpy as np
-from numba import njit
 from scipy.fft import irfft2, rfft2
+
+from sidelight.jit import compiled
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MAX_SHIFT = 0.25  # of the frame's side
@@ -191,7 +192,7 @@ def _overlay(
     return maps[pairs[:, 0]] * inside.astype(np.float32), second, inside
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _bilinear(plane: np.ndarray, x: float, y: float) -> float:
     column, row = int(x), int(y)
     right, below = x - column, y - row
@@ -200,7 +201,7 @@ def _bilinear(plane: np.ndarray, x: float, y: float) -> float:
     return upper * (1 - below) + lower * below
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def resample(
     maps: np.ndarray, index: np.ndarray, warps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -222,7 +223,7 @@ def resample(
     return values, inside
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _normal_equations(
     maps: np.ndarray, pairs: np.ndarray, warps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

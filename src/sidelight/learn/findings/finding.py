@@ -14,7 +14,7 @@ from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detectors import Detection, Detector, Prototype, Template
 from sidelight.learn.scan.permutation import Scan
 
-Kind = Literal["processing", "overlay", "content"]
+Kind = Literal["processing", "annotation", "overlay", "content"]
 
 MOST = 0.5
 """The share from which one list repeats another, or findings account for a difference."""
@@ -92,6 +92,8 @@ class Finding:
     def kind(self) -> Kind:
         if self.detection.view.scale == "measure":
             return "processing"
+        if self.detection.view.scale == "annotation":
+            return "annotation"
         mark = self.small and (self.distinct or isinstance(self.detection.detector, Template))
         return "overlay" if mark else "content"
 

@@ -123,4 +123,4 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
 def _could_cause(leader: Finding, finding: Finding) -> bool:
     """What an image shows sways every cue. What an artefact does is left to the experiment."""
     same_cue = leader.detection.view.name == finding.detection.view.name
-    return leader.kind == "content" or (leader.kind == "processing" and same_cue)
+    return leader.kind in ("content", "annotation") or (leader.kind == "processing" and same_cue)

@@ -35,7 +35,7 @@ def select(
     a leader, with its list completed. Of the rest, a leader keeps the best from each view.
     """
     queue = sorted(passed, key=_priority)
-    # A mark can tip a measure as surely as a measure can make spots, so the best of each goes early.
+    # A mark can tip a measure as a measure can make spots, so the best mark goes first.
     mark = next((finding for finding in queue if finding.kind == "overlay"), None)
     queue.sort(key=lambda finding: finding is not mark)
 
@@ -69,12 +69,14 @@ def _priority(finding: Finding) -> float:
     if not finding.design.tested:  # so much separates a few units that the plainest must win
         areas = finding.detection.areas[finding.members]
         return -finding.merit * float(np.where(areas > 0.98, 0.01, areas).mean()) ** 0.3
-    first = finding.kind == "processing" and finding.distinct
+    first = finding.kind == "annotation" or (finding.kind == "processing" and finding.distinct)
     return -finding.merit * (_CAUSES_FIRST if first else 1)
 
 
 def _parent(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) -> Finding | None:
     """The leader that accounts for a finding; see `folding`."""
+    if finding.kind == "annotation":  # the user's classes are facts apart: one finding for each
+        return next((one for one in leaders if one.detection.view is finding.detection.view), None)
     # A mark or a distinct measure is a fact even if it always comes with another.
     evident = finding.kind != "content" and finding.distinct
     return (

@@ -31,7 +31,7 @@ def add_overall(outcome: Scan, vectors: np.ndarray, design: Design) -> tuple[Sca
     # The yardstick is the scatter that unrelated images would show, a scaled chi-squared. Pairs
     # of copies scatter far less, and by their own spread any trace of saving again would pass.
     covariance = np.cov(cells.T).reshape(cells.shape[1], -1)
-    free = max(np.count_nonzero(design.testable) - 1, 1)
+    free = max(int(design.testable.sum()) - 1, 1)
     squares = np.square(covariance).sum() + 1e-30
     degrees = max(float(free * np.trace(covariance) ** 2 / squares), 1.0)
     z = (scatter - scatter.mean()) / np.sqrt(2 * free * squares)

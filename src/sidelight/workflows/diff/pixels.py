@@ -63,7 +63,7 @@ class ImageSteps:
         return match_templates([template], dataset, self.runtime)[0], mark["average"]
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
-        if leader.kind == "content" or finding.detection.view.name == PIXELS:
+        if leader.kind in ("content", "annotation") or finding.detection.view.name == PIXELS:
             return None
         cue, adds = None, True
         if leader.kind == "processing":

@@ -49,7 +49,7 @@ def propose(
     families: list[Candidates] = []
     for done, view in enumerate(searched):
         runtime.progress("Searching", done, len(searched))
-        if view.scale == "measure":
+        if view.scale in ("measure", "annotation"):
             families += _measured(view, rows)
             continue
         effort = _EFFORTS.get(view.name, _OTHER_EFFORT)

@@ -1,0 +1,44 @@
+"""A result as text for the terminal."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sidelight.cli.terminal import print_skipped, print_text
+
+if TYPE_CHECKING:
+    from sidelight.results.result import Result
+
+_PATTERNS_PRINTED = 10
+
+
+def print_result(result: "Result", out: Path) -> None:
+    """The verdict, the leading patterns, and what the reader should know about the data."""
+    from sidelight.report.wording import counted, p_value, sentence, verdict
+
+    comparison = result.comparison
+    print_text(verdict(comparison))
+    unique = [
+        pattern for pattern in result.patterns if pattern.kind == "unique" and not pattern.parent
+    ]
+    shown = unique[:_PATTERNS_PRINTED]
+    if shown:
+        print_text("")
+    for pattern in shown:
+        chance = (
+            f" ({p_value(pattern.p_value, comparison.settings['permutations'])})"
+            if pattern.p_value
+            else ""
+        )
+        print_text(f"  {pattern.id}: {sentence(comparison, pattern)}{chance}")
+    if len(unique) > len(shown):
+        print_text(f"  ... and {len(unique) - len(shown)} more in the report.")
+
+    notes = list(comparison.notes)
+    if comparison.leaks:
+        notes.append(f"Found in more than one group: {counted(len(comparison.leaks), 'picture')}.")
+    if comparison.unknown:
+        notes.append(f"Left out for a missing value: {counted(comparison.unknown, 'image')}.")
+    for line in ["", *notes]:
+        print_text(line)
+    print_skipped(comparison.skipped)
+    print_text(f"Report: {out / 'report.html'}")
