@@ -43,8 +43,9 @@ def main():
         scores = np.array(scores)
         name = kind.replace("_", " ") + " *" * (kind in DEVELOPMENT_MARKS)
         print(
-            f"| {name} | {marked} | {(scores >= goal).sum()}/{len(scores)} | {np.median(scores):.2f}"
-            f" | {(scores >= 0.4).sum()}/{len(scores)} | {' '.join(f'{s:.2f}' for s in scores)} |",
+            f"| {name} | {marked} | {(scores >= goal).sum()}/{len(scores)}"
+            f" | {np.median(scores):.2f} | {(scores >= 0.4).sum()}/{len(scores)}"
+            f" | {' '.join(f'{s:.2f}' for s in scores)} |",
             flush=True,
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from sidelight.learn.bags import BagList, Bags
 
 Scale = Literal["measure", "annotation", "scene", "region", "spot"]
-"""What a vector describes: measures of an image or of its labels, its content, a region, a patch."""
+"""What vectors hold: measures of an image or its labels, its content, a region or a patch."""
 
 _FITTED_REGIONS = 20_000
 
