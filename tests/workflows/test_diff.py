@@ -262,7 +262,7 @@ def test_deep_cues_find_a_scratch_that_no_region_holds(tmp_path):
         scratched.save(paths[index])
         boxes[paths[index]] = box
     trial = Trial("scratch", table(marked=paths[:50], clean=paths[50:]), boxes)
-    assert trial.top_f1(sidelight.diff(trial.table, cues="deep")) >= 0.8
+    assert trial.top_f1(sidelight.diff(trial.table, cues="deep", name=False)) >= 0.8
 
 
 def test_a_result_saved_in_format_1_opens_whole_and_still_matches():

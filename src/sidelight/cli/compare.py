@@ -46,13 +46,18 @@ def diff(
         Option(metavar="NAME", help="Common patterns by 'consistency', or as 'kmeans' has them."),
     ] = "consistency",
     name: Annotated[
-        bool, Option("--name", help="Have a local model suggest a name for each pattern.")
-    ] = False,
+        bool | None,
+        Option(
+            "--name/--no-name",
+            help="Have a local model name the patterns. It does by default with the deep cue.",
+            show_default=False,
+        ),
+    ] = None,
     vocabulary: Annotated[
         Path | None, Option(metavar="FILE", help="Your own names to choose from, one a line.")
     ] = None,
     name_model: Annotated[
-        str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for --name.")
+        str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for names.")
     ] = None,
     fail_on_difference: Annotated[
         bool,

@@ -16,7 +16,7 @@ from sidelight.vision.backbone.files import ModelFiles
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 
-_ADVICE = "pass a SigLIP model's folder to --name-model, or leave out --name"
+_ADVICE = "pass a SigLIP model's folder to --name-model, or use --no-name"
 _DEFAULTS = {
     "num_hidden_layers": 12,
     "num_attention_heads": 12,

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -10,17 +9,16 @@ import numpy as np
 from sidelight.collection import Globs, Grouping, Numbers, Reading
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
-from sidelight.features.dataset import Dataset, Key, prepare
+from sidelight.features.dataset import Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.learn.d2c2.common import Order
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.results.assembly import assemble
-from sidelight.results.illustration import Located, typical_members
 from sidelight.results.result import Result
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff.discovery import METHODS, discover
-from sidelight.workflows.diff.naming import Naming, Region
+from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.notes import limits_of_the_test, unchecked_groups
 from sidelight.workflows.diff.patterns import list_patterns, overall
 
@@ -42,7 +40,7 @@ def diff(
     bands: Numbers = None,
     method: str = "scan",
     common_order: Order = "consistency",
-    name: bool = False,
+    name: bool | None = None,
     vocabulary: str | os.PathLike[str] | Sequence[str] | None = None,
     name_model: str | os.PathLike[str] | None = None,
     seed: int = 0,
@@ -64,7 +62,7 @@ def diff(
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
         the other half.
     common_order : "consistency" across the groups, or the paper's "kmeans".
-    name : have a model suggest a name for each pattern.
+    name : whether a model names the patterns. By default it does if the deep cue is on.
     vocabulary : the names to choose from, as a list or a text file. It implies `name`.
     name_model : Hugging Face name or folder of the SigLIP model that does the naming.
     seed : the same seed gives the same result, however the work is spread.
@@ -81,9 +79,7 @@ def diff(
     _check_choice("common_order", common_order, get_args(Order))
     if method == "d2c2" and all(get_cue(cue).scope == "image" for cue in vision.cues):
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
-    naming = (
-        Naming(vocabulary, name_model, vision.ignore) if name or vocabulary is not None else None
-    )
+    naming = Naming.parse(name, vocabulary, name_model, vision)
 
     collection = open_collection(source, running, reading)
     grouping = collection.grouping(by)
@@ -93,8 +89,7 @@ def diff(
 
     discovery = discover(dataset, method, seed, running)
     patterns = list_patterns(dataset, discovery, common_order, seed, running)
-    if naming:
-        patterns = _named(dataset, patterns, naming, seed, running)
+    patterns, naming_notes = naming.titled(dataset, patterns, seed, running)
 
     whole = overall(discovery)
     differ = any(p.summary.significant for p in patterns) or bool(whole and whole.significant)
@@ -106,7 +101,7 @@ def diff(
         verdict="different" if differ else "no difference" if whole else "untested",
         overall=whole,
         unchecked=unchecked_groups(dataset, discovery),
-        notes=[*limits_of_the_test(dataset, discovery, differ), *(naming.notes if naming else ())],
+        notes=[*limits_of_the_test(dataset, discovery, differ), *naming_notes],
         settings={
             "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
             "method": method,
@@ -144,21 +139,3 @@ def _check_groups(
             f"the group {names[int(sizes.argmin())]!r} has only one image, and a pattern is"
             f" something that images share. Add images, or choose another --by."
         )
-
-
-def _named(
-    dataset: Dataset, patterns: Sequence[Located], naming: Naming, seed: int, runtime: Runtime
-) -> list[Located]:
-    items, boxes = dataset.features.items, dataset.views.arrays["boxes"]
-    members = {
-        pattern.summary.id: [
-            Region(items[row], tuple(pattern.detection.boxes[row].tolist()))
-            for row in typical_members(dataset, pattern)[:24]
-        ]
-        for pattern in patterns
-        if pattern.detection.view.scale != "measure"
-    }
-    drawn = np.random.default_rng(seed).integers(boxes.shape[:2], size=(48, 2)).tolist()
-    others = [Region(items[row], tuple(boxes[row][region].tolist())) for row, region in drawn]
-    names = naming.names(members, others, runtime)
-    return [p._replace(summary=replace(p.summary, name=names.get(p.summary.id))) for p in patterns]

@@ -10,15 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sidelight.collection import Item, read_picture
-from sidelight.errors import UnreadableError
+from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
+from sidelight.features.dataset import Dataset
 from sidelight.learn.names import choose_name
+from sidelight.results.illustration import Located, typical_members
 from sidelight.store.cache import Cache
 from sidelight.vision.backbone.encoder import graph_folder
 from sidelight.vision.ignoring import Box, cover
 from sidelight.vision.language.siglip import DEFAULT_MODEL, Siglip
 from sidelight.vision.language.vocabulary import Names, read_vocabulary
+from sidelight.vision.settings import VisionSettings
 
 _PROMPT = "a photo of {}"
 _MEMBERS = 5
@@ -54,12 +57,52 @@ class Naming:
         vocabulary: Names = None,
         model: str | os.PathLike[str] | None = None,
         ignore: tuple[Box, ...] = (),
+        wanted: bool = True,
     ):
         self.vocabulary = read_vocabulary(vocabulary)
         self.model = os.fspath(model or DEFAULT_MODEL)
         self.ignore = ignore
+        self.wanted = wanted
         self.notes: list[str] = []
-        Siglip(self.model)
+
+    @classmethod
+    def parse(
+        cls,
+        name: bool | None,
+        vocabulary: Names,
+        model: str | os.PathLike[str] | None,
+        vision: VisionSettings,
+    ) -> "Naming":
+        """Validate the arguments of `diff`."""
+        if name is False and vocabulary is not None:
+            raise InputError("a vocabulary is for naming, which is turned off; drop one of the two")
+        wanted = ("deep" in vision.cues or vocabulary is not None) if name is None else name
+        if wanted and model is not None:
+            Siglip(os.fspath(model))
+        return cls(vocabulary, model, vision.ignore, wanted)
+
+    def titled(
+        self, dataset: Dataset, patterns: Sequence[Located], seed: int, runtime: Runtime
+    ) -> tuple[list[Located], list[str]]:
+        """The patterns with their names, and notes for the result."""
+        if not self.wanted:
+            return list(patterns), []
+        items, boxes = dataset.features.items, dataset.views.arrays["boxes"]
+        members = {
+            pattern.summary.id: [
+                Region(items[row], tuple(pattern.detection.boxes[row].tolist()))
+                for row in typical_members(dataset, pattern)[:24]
+            ]
+            for pattern in patterns
+            if pattern.summary.description is None and pattern.summary.parent is None
+        }
+        drawn = np.random.default_rng(seed).integers(boxes.shape[:2], size=(48, 2)).tolist()
+        others = [Region(items[row], tuple(boxes[row][region].tolist())) for row, region in drawn]
+        names = self.names(members, others, runtime)
+        named = [
+            p._replace(summary=replace(p.summary, name=names.get(p.summary.id))) for p in patterns
+        ]
+        return named, self.notes
 
     def names(
         self, members: Mapping[str, Sequence[Region]], others: Sequence[Region], runtime: Runtime
