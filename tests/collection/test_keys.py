@@ -11,6 +11,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from sidelight.collection import read_collection, summarise_keys
 from sidelight.collection.keys import derived
 from sidelight.collection.keys.earth import sun_elevation
+from sidelight.collection.keys.grouping import group_values
 from sidelight.errors import InputError
 
 SYDNEY, OSLO, TROMSO = (-33.87, 151.21), (59.91, 10.75), (69.65, 18.96)
@@ -254,3 +255,23 @@ def test_summaries_bin_many_values_and_hide_coordinates():
     assert np.bincount(summaries["age"].grouping.codes).tolist() == [10] * 4
     assert summaries["source"].problem == "it has only one value"
     assert not re.search(r"47\.1", repr(summaries))
+
+
+@pytest.mark.parametrize(
+    ("key", "names", "ordered"),
+    [
+        ("label", ["0", "1", "2"], False),
+        ("Class ID", ["-1", "7", "10"], False),
+        ("patient_id", ["11", "12", "13"], False),
+        ("folder2", ["001", "002", "003"], False),
+        ("folder", ["1999", "2000", "2001"], True),
+        ("folder", ["20240131", "20240201"], True),
+        ("label", ["0.5", "1", "1.5"], True),
+        ("age", ["1", "2", "3"], True),
+        ("age_group", ["10", "20", "30"], True),
+        ("epoch", ["1", "2", "10"], True),
+    ],
+)
+def test_class_numbers_have_no_order(key, names, ordered):
+    grouping = group_values(names[::-1], key)
+    assert (grouping.names, grouping.ordered) == (names, ordered)

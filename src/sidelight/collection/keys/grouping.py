@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sidelight.collection.keys.values import Column
+from sidelight.collection.keys.values import Column, key_name
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
@@ -23,6 +23,13 @@ _IN_SEQUENCE = re.compile(
     re.IGNORECASE,
 )
 """Names whose numbers give an order, as "v10" and "2024-Q1" do and "camera 3" does not."""
+
+_CLASS_KEY = re.compile(
+    r"(.*_)?(label|class|category|target|cluster|pred|prediction|predicted)s?"
+    r"(_?(id|idx|index|no|num|number|code))?|(.*_)?id|group|source|parent|folder\d*"
+)
+"""Keys whose whole numbers only name things, unless they are years or dates."""
+_YEAR_OR_DATE = re.compile(r"(1[89]|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +68,8 @@ class Grouping:
 def group_values(column: Column, key: str) -> Grouping:
     """One group for each distinct value."""
     names, ordered = _arrange([name for name in dict.fromkeys(column) if name])
+    if _CLASS_KEY.fullmatch(key_name(key)) and all(n.lstrip("-").isdigit() for n in names):
+        ordered = all(map(_YEAR_OR_DATE.fullmatch, names))
     code: dict[str | None, int] = {name: index for index, name in enumerate(names)}
     codes = np.fromiter((code.get(value, -1) for value in column), np.intp, len(column))
     cyclic = all(name.lower() in _MONTH_NUMBERS for name in names) or key in ("month", "hour")
