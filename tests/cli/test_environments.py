@@ -59,3 +59,15 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     )
     assert ran.stdout.decode().startswith(str(package)), ran.stderr.decode()
     assert ran.stdout.split()[-1] == b"0.0"
+
+
+def test_features_go_to_a_temporary_cache_without_a_writable_home(tmp_path):
+    (home := tmp_path / "home").touch()
+    program = (
+        "from sidelight.store.cache import Cache;"
+        "Cache().put('key', b'kept'); print(Cache().get('key').decode(), Cache().location)"
+    )
+    ran = run("-c", program, HOME=home, XDG_CACHE_HOME=home, SIDELIGHT_CACHE="", TMPDIR=tmp_path)
+    note, folder = ran.stdout.decode().split()
+    assert note == "kept"
+    assert Path(folder).parent == tmp_path and not Path(folder).exists()

@@ -7,14 +7,18 @@ There is no index and no lock. Every file is written whole and carries checksums
 of runs can share a cache, and what is damaged reads as absent.
 """
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
-from platformdirs import user_cache_dir
+from platformdirs import user_cache_path
 
 from sidelight.errors import InputError
 from sidelight.store import records
@@ -32,12 +36,13 @@ class Cache:
 
     Parameters
     ----------
-    location : None for ``SIDELIGHT_CACHE``, or else the user's cache folder.
+    location : None for ``SIDELIGHT_CACHE``, or else the user's cache folder. If that cannot be
+        written, it is a temporary folder that lasts as long as the process.
     """
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         location = location or os.environ.get("SIDELIGHT_CACHE")
-        self.storage = open_storage(os.fspath(location or user_cache_dir("sidelight", False)))
+        self.storage = open_storage(os.fspath(location or _default_folder()))
         self.location = self.storage.root
 
     @property
@@ -93,6 +98,22 @@ class RecordStore:
 
     def _name(self, digest: str) -> str:
         return f"{self._folder}/{digest[:2]}/{digest}.record"
+
+
+def _default_folder() -> str:
+    folder = user_cache_path("sidelight", appauthor=False)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return str(folder)
+    return _temporary_folder()
+
+
+@cache
+def _temporary_folder() -> str:
+    folder = tempfile.mkdtemp(prefix="sidelight-cache-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def note_name(key: str) -> str:
