@@ -34,6 +34,7 @@ MASK_SCHEMA = pl.Schema(
 """A row for each image with masks: its map of parts, and the parts of each of its matches."""
 
 Nature = Literal["overlay", "processing", "setting", "subject", "annotation"]
+Role = Literal["member", "lookalike", "original", "average", "copy"]
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,30 @@ class Overall:
 
 
 @dataclass(frozen=True)
-class Example:
-    """A region shown for a pattern: a member, or a look-alike from another group that is not one.
+class Original:
+    """The comparison whose patterns `match` looked for.
 
     Attributes
     ----------
-    role : a "copy" illustrates a leak between groups, and has no pattern. An "average" is the
-        mean picture of a repeated mark, and has no path.
+    source : the folder or URL that held all of its images; "" if there is none.
+    groups, ordered : as in `Comparison`.
+    """
+
+    source: str
+    groups: tuple[Group, ...]
+    ordered: bool
+
+
+@dataclass(frozen=True)
+class Example:
+    """A picture shown for a pattern.
+
+    Attributes
+    ----------
+    role : a "member" has the pattern, and a "lookalike" is among the nearest that do not. An
+        "original" was a member before `match`, and its path is relative. An "average" is the mean
+        picture of a repeated mark, and has no path. A "copy" illustrates a leak between groups,
+        and has no pattern.
     box : x0, y0, x1, y1 as fractions of the image's width and height.
     crop, whole : the region in its surroundings, and the whole image, as encoded thumbnails.
     window : the part of the image that `crop` shows, in the units of `box`.
@@ -137,7 +155,7 @@ class Example:
     """
 
     pattern: str
-    role: Literal["member", "lookalike", "copy", "average"]
+    role: Role
     path: str
     time: float | None
     group: str
@@ -151,12 +169,12 @@ class Example:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The outcome of `diff` or `match`.
+    """The outcome of `diff`, `match` or `find`.
 
     Attributes
     ----------
     verdict : "different", "no difference", "untested" when the groups are too small to test, or
-        "matched" for the result of `match`.
+        "matched" if patterns were only looked for.
     patterns : leading ones first, then folded, then common.
         Unique ones have passed the test, or describe a group too small for it.
     matches : see `MATCH_SCHEMA`; a pattern's rows run from typical to borderline.
@@ -165,6 +183,7 @@ class Comparison:
     scores : a row for each file, and a column for each pattern; None in a result of format 1.
     overall : None if the pictures were not tested.
     unchecked : the groups whose pictures could not be tested, or are mostly unreadable.
+    original : after `match` on a result, the comparison that found the patterns.
     ordered : whether the groups are in a meaningful order, such as that of time.
     unit : what counted as one observation, in words.
     unknown : images left out because their side information is missing.
@@ -175,7 +194,7 @@ class Comparison:
     settings : what was asked for, as JSON values.
     """
 
-    command: Literal["diff", "match"]
+    command: Literal["diff", "match", "find"]
     verdict: Literal["different", "no difference", "untested", "matched"]
     groups: tuple[Group, ...]
     patterns: tuple[PatternSummary, ...]
@@ -193,3 +212,4 @@ class Comparison:
     scores: pl.DataFrame | None = None
     overall: Overall | None = None
     unchecked: tuple[str, ...] = ()
+    original: Original | None = None

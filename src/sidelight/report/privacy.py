@@ -34,7 +34,9 @@ def without_locations(comparison: Comparison) -> Comparison:
     """The comparison as a page may show it. Groups and patterns keep distinct names."""
     files = set(_files(comparison))
     places = _Places(files, apart=comparison.settings.get("by") == "source")
-    renamed = _distinct({group.name: places.in_text(group.name) for group in comparison.groups})
+    names = [group.name for group in comparison.groups]
+    names += [name for pattern in comparison.patterns for name in pattern.before or ()]
+    renamed = _distinct({name: places.in_text(name) for name in dict.fromkeys(names)})
     for pattern in comparison.patterns:
         owner, dash, number = pattern.id.rpartition("-")
         renamed.setdefault(pattern.id, renamed.get(owner, owner) + dash + number)
@@ -45,7 +47,9 @@ def without_locations(comparison: Comparison) -> Comparison:
         return renamed[text] if text in renamed else places.in_text(text)
 
     settings = _rewritten(comparison.settings, places.in_setting)
-    return _rewritten(replace(comparison, settings=settings), rename)
+    if original := comparison.original:
+        original = replace(original, source=places.in_setting(original.source))
+    return _rewritten(replace(comparison, settings=settings, original=original), rename)
 
 
 class _Places:

@@ -4,20 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from sidelight.collection import Item, read_picture
-from sidelight.comparison import Example
+from sidelight.comparison import Example, Role
 from sidelight.errors import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
+from sidelight.report.outline import PROMINENT
 from sidelight.report.thumbnails import encode_thumbnail
 from sidelight.vision.ignoring import Box, cover, covered
 
-_LEADING = 8  # patterns that keep their full share of pictures, however many follow
 _PIXELS = 14_000_000  # in all the crops; with the whole images they take about 5 MB
 _LARGEST, _SMALLEST = 208, 88  # sides of a thumbnail
 _LARGEST_DECODE = 2048
@@ -33,7 +32,7 @@ class ExampleRequest:
 
     Attributes
     ----------
-    role : a "copy" is a picture for the warning about leaks, and its `pattern` is "".
+    role : see `Example`. The `pattern` of a "copy" is "".
     box : x0, y0, x1, y1 as fractions of the image; (0, 0, 1, 1) for a whole-image pattern.
     mask : (h, w) bool over the whole image, at any resolution; None to outline the box.
     carrier : the pattern's. Sharpness, compression and noise vanish from a shrunken image, so
@@ -41,7 +40,7 @@ class ExampleRequest:
     """
 
     pattern: str
-    role: Literal["member", "lookalike", "copy"]
+    role: Role
     item: Item
     group: str
     score: float
@@ -50,9 +49,9 @@ class ExampleRequest:
     carrier: str = "content"
 
 
-def example_budget(n_patterns: int, rank: int = _LEADING, folded: bool = False) -> tuple[int, int]:
+def example_budget(n_patterns: int, rank: int = PROMINENT, folded: bool = False) -> tuple[int, int]:
     """How many members and look-alikes to show for the pattern at `rank`, counted from 0."""
-    share = 18 if rank < _LEADING else min(max(450 // max(n_patterns, 1), 4), 18)
+    share = 18 if rank < PROMINENT else min(max(450 // max(n_patterns, 1), 4), 18)
     share = min(share, 6) if folded else share
     return share - share // 3, share // 3
 
@@ -90,7 +89,7 @@ def make_examples(
 
 def _thumbnail_sides(requests: Sequence[ExampleRequest]) -> list[int]:
     """Full size for the leading patterns; the others share the pixels that are left."""
-    leaders = list(dict.fromkeys(r.pattern for r in requests if r.pattern))[:_LEADING]
+    leaders = list(dict.fromkeys(r.pattern for r in requests if r.pattern))[:PROMINENT]
     leads = [request.pattern in leaders for request in requests]
     spare = max(_PIXELS - sum(leads) * _LARGEST**2, 0) // max(leads.count(False), 1)
     side = min(max(math.isqrt(spare), _SMALLEST), _LARGEST)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidelight.comparison import Example, PatternSummary
+from sidelight.comparison import Example, PatternSummary, Role
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS
 from sidelight.learn.codes import turns
 from sidelight.learn.scan.detectors import Detection
+from sidelight.report.outline import by_importance, is_own
 from sidelight.results.examples import (
     ExampleRequest,
     average_example,
@@ -20,6 +21,7 @@ from sidelight.results.examples import (
 from sidelight.vision.regions.masks import region_mask
 
 _LEAKS_SHOWN = 6
+_ON_A_SMALL_CARD = 3
 
 
 class Located(NamedTuple):
@@ -35,25 +37,28 @@ def illustrate(
 ) -> tuple[Example, ...]:
     """Cut pictures of each pattern's members and look-alikes, and of the first leaks."""
     items, names = dataset.features.items, dataset.names
+    by_id = {located.summary.id: located for located in patterns}
+    leaders = sum(located.summary.parent is None for located in patterns)
     requests = []
-    for rank, located in enumerate(patterns):
-        summary, detection, boxes = located.summary, located.detection, located.detection.boxes
-        members, lookalikes = example_budget(len(patterns), rank, folded=bool(summary.parent))
-        inside = _typical_to_borderline(dataset, located, members)
-        others = ~detection.present[: len(items)] & ~_own_groups(dataset, summary)
-        outside = _distinct(dataset, detection.ranked(others & (summary.cue not in FLAWS)))
+    for rank, summary in enumerate(by_importance([located.summary for located in patterns])):
+        located, detection = by_id[summary.id], by_id[summary.id].detection
+        members, others = example_budget(leaders, rank, folded=bool(summary.parent))
+        chosen: dict[Role, np.ndarray] = {"member": _sample_of_members(dataset, located, members)}
+        if summary.cue not in FLAWS:
+            chosen["lookalike"] = _nearest_outside(dataset, located, others)
         requests += [
             ExampleRequest(
                 summary.id,
-                "member" if row in inside else "lookalike",
+                role,
                 items[row],
                 names[dataset.groups[row]],
                 float(detection.scores[row]),
-                tuple(boxes[row].tolist()),
+                tuple(detection.boxes[row].tolist()),
                 _mask(dataset, detection, row),
                 summary.carrier,
             )
-            for row in (*inside, *outside[:lookalikes])
+            for role, rows in chosen.items()
+            for row in rows
         ]
     for rows in dataset.leaks()[:_LEAKS_SHOWN]:
         shown = rows[turns(dataset.groups[rows]) == 0][:3]
@@ -80,10 +85,7 @@ def _mask(dataset: Dataset, detection: Detection, row: int) -> np.ndarray | None
 
 
 def _own_groups(dataset: Dataset, pattern: PatternSummary) -> np.ndarray:
-    """Mask the images of the groups that have the pattern: all, if it is common or matched."""
-    if pattern.group is None or pattern.before is not None:
-        return np.ones(len(dataset.groups), bool)
-    return np.isin(dataset.names, [pattern.group, *pattern.shared_with])[dataset.groups]
+    return np.array([is_own(pattern, name) for name in dataset.names])[dataset.groups]
 
 
 def _distinct(dataset: Dataset, rows: np.ndarray, enough: int = 6) -> np.ndarray:
@@ -92,12 +94,29 @@ def _distinct(dataset: Dataset, rows: np.ndarray, enough: int = 6) -> np.ndarray
     return single if len(single) >= enough else rows[turns(dataset.units.copies[rows]) == 0]
 
 
-def _typical_to_borderline(dataset: Dataset, located: Located, count: int) -> np.ndarray:
-    """Half of `count` from the best members, and the rest spread down to the last one."""
-    rows = typical_members(dataset, located)
-    if located.summary.group is None:
-        rows = rows[np.argsort(turns(dataset.groups[rows]), kind="stable")]
-    if len(rows) <= count:
-        return rows
-    rest = np.linspace(count // 2, len(rows) - 1, count - count // 2).astype(int)
-    return rows[[*range(count // 2), *rest]]
+def _sample_of_members(dataset: Dataset, located: Located, count: int) -> np.ndarray:
+    """The best few of the pattern's own groups, then even steps to the end of its whole list."""
+    summary, detection, _ = located
+    best = typical_members(dataset, located)
+    if summary.group is None:
+        best = best[np.argsort(turns(dataset.groups[best]), kind="stable")]
+    best = best[: max(count // 3, _ON_A_SMALL_CARD)]
+    rest = detection.ranked(detection.present[: len(dataset.groups)])
+    rest = rest[~np.isin(rest, best)]
+    if summary.cue not in FLAWS:
+        copies = dataset.units.copies
+        rest = rest[(turns(copies[rest]) == 0) & ~np.isin(copies[rest], copies[best])]
+    if len(rest) > (room := count - len(best)):
+        rest = rest[np.arange(1, room + 1) * len(rest) // max(room, 1) - 1]
+    return np.r_[best, rest]
+
+
+def _nearest_outside(dataset: Dataset, located: Located, count: int) -> np.ndarray:
+    """The best images that lack the pattern: half from its own groups, and half from the others."""
+    summary, detection, _ = located
+    images = len(dataset.groups)
+    absent = ~detection.present[:images] & np.isfinite(detection.scores[:images])
+    own = _own_groups(dataset, summary)
+    near, far = (_distinct(dataset, detection.ranked(absent & side)) for side in (own, ~own))
+    near = near[: max(count // 2, count - len(far))]
+    return np.r_[far[: count - len(near)], near]

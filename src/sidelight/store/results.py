@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from sidelight.comparison import (
     Comparison,
     Example,
     Group,
+    Original,
     Overall,
     PatternSummary,
 )
@@ -57,11 +58,8 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
         "format": FORMAT,
         "sidelight": __version__,
         **_plain(comparison, "matches", "examples", "detectors", "scores"),
-        "overall": comparison.overall and _plain(comparison.overall),
-        "groups": [_plain(group) for group in comparison.groups],
-        "patterns": [_plain(pattern) for pattern in comparison.patterns],
     }
-    return json.loads(json.dumps(summary, allow_nan=False, default=lambda value: value.tolist()))
+    return json.loads(json.dumps(summary, allow_nan=False, default=_as_json))
 
 
 def check_destination(
@@ -123,6 +121,7 @@ def read_result(folder: str | os.PathLike[str]) -> Comparison:
             "detectors": detectors,
             "scores": scores,
             "overall": summary.get("overall") and _build(Overall, summary["overall"]),
+            "original": summary.get("original") and _read_original(summary["original"]),
         }
         return _build(Comparison, summary | parts)
 
@@ -255,6 +254,14 @@ def _npz_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
 
 def _plain(record: Any, *without: str) -> dict[str, Any]:
     return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in without}
+
+
+def _as_json(value: Any) -> Any:
+    return _plain(value) if is_dataclass(value) else value.tolist()
+
+
+def _read_original(stored: dict[str, Any]) -> Original:
+    return _build(Original, stored | {"groups": [_build(Group, g) for g in stored["groups"]]})
 
 
 def _read_pattern(stored: dict[str, Any]) -> PatternSummary:

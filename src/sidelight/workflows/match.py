@@ -13,6 +13,7 @@ from sidelight.features.extraction import open_collection
 from sidelight.features.locating import locate
 from sidelight.results.assembly import assemble
 from sidelight.results.illustration import Located
+from sidelight.results.original import with_original
 from sidelight.results.pattern import Pattern, load_pattern
 from sidelight.results.result import Result, load
 from sidelight.results.summaries import summarise
@@ -70,9 +71,17 @@ def match(
     untested = any(old.kind == "unique" and not (old.significant or old.before) for old in earlier)
     untested |= isinstance(result, Result) and _UNTESTED in result.comparison.notes
     notes = [_UNTESTED] * untested
-    return assemble(
-        dataset, patterns, running, command="match", verdict="matched", notes=notes, settings={}
+    settings = {"unit": unit if isinstance(unit, str | None) else dataset.units.noun}
+    matched = assemble(
+        dataset,
+        patterns,
+        running,
+        command="match",
+        verdict="matched",
+        notes=notes,
+        settings=settings,
     )
+    return with_original(matched, result.comparison) if isinstance(result, Result) else matched
 
 
 def _counted(pattern: Pattern, result: Result | Pattern) -> dict[str, float]:
