@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sidelight.comparison import MATCH_SCHEMA, Comparison, Example, Group, PatternSummary
+from sidelight.comparison import (
+    MATCH_SCHEMA,
+    Comparison,
+    Example,
+    Group,
+    Original,
+    Overall,
+    PatternSummary,
+)
 from sidelight.report.thumbnails import encode_thumbnail
 
 HOSTILE = (
@@ -55,7 +63,7 @@ def comparison(names=("winter", "summer"), unique=2, common=1, side=16, files=6,
                 Example(
                     pattern=id,
                     role="member" if rank < 6 else "lookalike",
-                    path=f"/data/{group}/{rank}.jpg",
+                    path=f"/data/{group}/{files - rank if rank < 6 else rank}.jpg",
                     time=None,
                     group=group,
                     score=1 / (rank + 1),
@@ -85,6 +93,45 @@ def with_patterns(comparison, **changes):
     return replace(comparison, patterns=tuple(patterns))
 
 
+def overall(**changes):
+    return replace(Overall(True, 0.001, 0.9, (0.85, 0.93), 0.5, 0.75), **changes)
+
+
+def with_changes(comparison, changes):
+    """Change some patterns, given a dict of fields for each id."""
+    patterns = (replace(p, **changes.get(p.id, {})) for p in comparison.patterns)
+    return replace(comparison, patterns=tuple(patterns))
+
+
+def of_every_sort():
+    """A subject with one folded under it, an overlay, unreadable files, and a common pattern."""
+    made = comparison(unique=4, overall=overall())
+    files = made.matches.filter(pattern="summer-2")["path"]
+    average = replace(made.examples[0], pattern="summer-1", role="average", path="", outline="")
+    made = replace(
+        made,
+        examples=(*(one for one in made.examples if one.pattern != "summer-2"), average),
+        skipped=tuple({"path": path, "reason": "cut short"} for path in files),
+    )
+    counts = {"winter": 40, "summer": 0}
+    changes = {
+        "winter-1": {"counts": counts, "expected": {"winter": 0.36, "summer": 0.01}},
+        "summer-1": {"nature": "overlay"},
+        "winter-2": {"parent": "winter-1"},
+        "summer-2": {"cue": "unreadable", "scope": "image", "counts": {"winter": 0, "summer": 1}},
+    }
+    return with_changes(made, changes)
+
+
+def matched(names, earlier, ordered=False):
+    """One pattern, found in half of each of the `earlier` groups, and looked for in `names`."""
+    made = comparison(names, 1, 0, command="match", verdict="matched", ordered=ordered)
+    originals = [replace(one, role="original", path="old.jpg") for one in made.examples[:3]]
+    original = Original("/home/alice/trip/", tuple(Group(n, 60, 60) for n in earlier), ordered)
+    made = replace(made, examples=(*made.examples, *originals), original=original)
+    return with_patterns(made, group=earlier[0], before=dict.fromkeys(earlier, 0.5))
+
+
 def hostile():
     """Markup wherever a user's text can reach."""
     text = HOSTILE[0] + HOSTILE[1]
@@ -94,8 +141,10 @@ def hostile():
         unit=text,
         notes=(text,),
         skipped=({"path": f"/data/{text}", "reason": text},),
-        leaks=(tuple({"path": f"/data/{name}/0.jpg", "group": name} for name in HOSTILE),),
+        leaks=(tuple({"path": f"/data/{name}/6.jpg", "group": name} for name in HOSTILE),),
         settings={"by": text, text: text},
+        overall=overall(),
+        unchecked=HOSTILE[:2],
     )
     copies = [replace(example, pattern="", role="copy") for example in made.examples[::8]]
     made = replace(made, examples=(*made.examples, *copies))

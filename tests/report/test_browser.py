@@ -59,7 +59,7 @@ def test_a_pattern_opens_and_steps_by_keyboard(show):
     opener = page.get_by_label("Open winter-1")
     opener.press("Enter")
     expect(page.locator("#members figure")).to_have_count(6)
-    expect(page.locator("#lookalikes figcaption")).to_have_text(["summer 6.jpg", "summer 7.jpg"])
+    expect(page.locator("#lookalikes .file")).to_have_text(["summer/6.jpg", "summer/7.jpg"])
     expect(page.locator("#opened-chart li")).to_have_text(["winter40%32–48%", "summer2%2–2%"])
     page.keyboard.press("ArrowRight")
     expect(page.locator("dialog .id")).to_have_text("summer-1")
@@ -86,7 +86,8 @@ def test_the_switch_changes_every_picture(show):
 def test_the_list_of_files_downloads_and_copies(show):
     page = show(made_up.comparison(), "#open=winter-1", permissions=["clipboard-read"])
     winter = "".join(f"winter/{number}.jpg\n" for number in range(6, 0, -1))
-    expect(page.locator("#file-list")).to_contain_text("winter/1.jpg")
+    page.select_option("#which-files", "own")
+    expect(page.locator("#file-note")).to_have_text("6 of 7 listed.")
     with page.expect_download() as download:
         page.click("#download")
     assert download.value.path().read_text() == winter
@@ -105,7 +106,7 @@ def test_hostile_names_stay_text(show):
     for number, name in enumerate(made_up.HOSTILE):
         page.select_option(".filter select", name)
         page.locator("#findings .open:visible").click()
-        expect(page.locator("#opened-chart li span").nth(number)).to_have_text(name)
+        expect(page.locator("#opened-chart li bdi").nth(number)).to_have_attribute("title", name)
         expect(page.locator("#file-list")).to_contain_text(f"{name}/6.jpg")
         assert not overflows(page, "dialog")
         page.keyboard.press("Escape")
@@ -121,7 +122,7 @@ def test_fifty_groups_at_phone_width(show):
     expect(page.locator("#findings .id:visible")).to_have_text(["site 5-1", "site 5-2"])
     page.locator("#overview a").nth(40).click()
     expect(page.locator("#opened-chart li")).to_have_count(50)
-    expect(page.locator("#opened-chart .marked span")).to_have_text("site 40")
+    expect(page.locator("#opened-chart .marked bdi")).to_have_text("site 40")
 
 
 def test_dark_on_screen_and_light_on_paper(show):

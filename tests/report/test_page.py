@@ -10,6 +10,7 @@ import polars as pl
 from sidelight.report import charts, page
 from sidelight.report.filelists import pack_file_lists
 from sidelight.report.page import render_report
+from sidelight.report.shares import Share
 from tests.report import made_up
 
 
@@ -31,7 +32,7 @@ def test_sections_come_in_order():
 def test_untested_patterns_are_not_findings():
     comparison = made_up.comparison(verdict="untested")
     html = render_report(made_up.with_patterns(comparison, significant=False, p_value=0.2))
-    assert 'id="findings"' not in html
+    assert re.findall(r'data-part="(\w+)"', html) == ["descriptive", "common"]
     assert html.count("not a finding</span>") == 2
     assert "p = 0.2" not in html
 
@@ -41,15 +42,57 @@ def test_a_comparison_without_patterns_has_a_page():
     assert re.findall(r'<section id="(\w+)"', html) == ["verdict", "data"]
 
 
-def test_match_into_new_groups_shows_the_earlier_ones():
-    comparison = made_up.comparison(("new",), unique=1, common=0, verdict="matched")
-    before = {"winter": 0.77, "summer": 0.01}
-    html = render_report(made_up.with_patterns(comparison, group="winter", before=before))
-    earlier = re.search(r'class="before">(.*?)</div>', html, re.S)[1]
-    assert re.findall(r">(\w+)</span>.*?<b>(.*?)</b>", earlier) == [
-        ("winter", "77%"),
-        ("summer", "1%"),
+def card(html, id):
+    cards = re.findall(r"<article.*?</article>", html, re.S)
+    return next(one for one in cards if re.search(r'class="id" title="(.*?)"', one)[1] == id)
+
+
+def captions(html):
+    return re.findall(r"<figcaption><b>(.*?)</b>", html)
+
+
+def test_broken_files_and_artefacts_come_first_and_folded_findings_under_their_parent():
+    html = render_report(made_up.of_every_sort())
+    leading = ["summer-2", "summer-1", "winter-1", "common-1"]
+    assert re.findall(r'data-part="(\w+)"', html) == ["broken", "artefacts", "findings", "common"]
+    assert re.findall(r'<article.*?class="id" title="(.*?)"', html, re.S) == leading
+    assert re.findall(r'<th scope="row">.*?class="id">(.*?)<', html) == leading
+    assert 'aria-label="Open winter-2"' in card(html, "winter-1")
+
+
+def test_a_card_shows_members_between_the_average_and_a_lookalike():
+    html = render_report(made_up.of_every_sort())
+    assert captions(card(html, "summer-1")) == [
+        "Average of the mark",
+        "#1",
+        "#2",
+        "#3",
+        "Look-alike",
     ]
+    assert "<small>40 of 100</small>" in card(html, "winter-1")
+    assert "On fresh images, expect about 36%" in card(html, "winter-1")
+
+
+def test_unreadable_files_are_listed_in_place_of_pictures():
+    unreadable = card(render_report(made_up.of_every_sort()), "summer-2")
+    assert '<code>summer/6.jpg</code> <span class="muted">cut short' in unreadable
+    assert "<img" not in unreadable
+
+
+def test_a_match_shows_the_original_and_every_group_before_and_now():
+    months = [f"month {number}" for number in range(12)]
+    html = render_report(made_up.matched(("new",), months))
+    assert "comparison of “<bdi>trip</bdi>”" in html and "alice" not in html
+    assert captions(html) == ["Before", "Before", "#1", "#2", "#3"]
+    assert html.count("<b>50%</b><small>30 of 60</small>") == 12
+
+
+def test_a_vanished_pattern_shows_what_it_was():
+    made = made_up.with_patterns(made_up.matched(("new",), ("a", "b")), counts={"new": 0})
+    originals = tuple(one for one in made.examples if one.role == "original")
+    html = render_report(replace(made, examples=originals, matches=made.matches.clear()))
+    assert captions(html) == ["Before"] * 3
+    assert "Now: not found" in html
 
 
 def test_saved_patterns_that_are_absent_come_last():
@@ -130,4 +173,8 @@ def test_frame_map_is_lit_where_the_boxes_are():
 
 def test_few_bars_keep_the_patterns_own_group_and_its_rivals():
     pattern = made_up.pattern("p", "d", {"a": 0.1, "b": 0.6, "c": 0.5, "d": 0.4})
-    assert [(bar.group, bar.value) for bar in charts.bars(pattern, 1, 2)] == [("b", 60), ("d", 40)]
+    shares = {group: Share(value) for group, value in pattern.prevalence.items()}
+    assert [(bar.group, bar.value) for bar in charts.bars(pattern, shares, 1, 2)] == [
+        ("b", 60),
+        ("d", 40),
+    ]

@@ -1,13 +1,11 @@
-from dataclasses import replace
-
 import pytest
 
 from sidelight.report import wording
 from tests.report import made_up
 
 
-def said(shares, group, unit="image", **changes):
-    comparison = made_up.comparison(tuple(shares), unique=0, common=0, unit=unit)
+def said(shares, group, **changes):
+    comparison = made_up.comparison(tuple(shares), unique=0, common=0)
     return wording.sentence(comparison, made_up.pattern("p", group, shares, **changes))
 
 
@@ -24,8 +22,8 @@ def said(shares, group, unit="image", **changes):
         (
             {"a": 0.5, "b": 0, "c": 0},
             "a",
-            {"unit": "site"},
-            "in 50% of “a”, against none elsewhere",
+            {},
+            "in 50% of “a” images, against none elsewhere",
         ),
         (
             {"a": 0.5, "b": 0.4, "c": 0.01},
@@ -61,7 +59,7 @@ def said(shares, group, unit="image", **changes):
     ],
 )
 def test_sentence_states_the_prevalence(shares, group, changes, expected):
-    assert said(shares, group, **changes) == f"A recurring texture: {expected}."
+    assert said(shares, group, **changes) == f"Regions alike in texture: {expected}."
 
 
 def test_sentence_marks_what_is_less_than_a_fact():
@@ -72,11 +70,27 @@ def test_sentence_marks_what_is_less_than_a_fact():
     assert "always at the top left" in said(shares, "a", position="top left")
 
 
-def test_verdict_counts_only_what_passed():
-    comparison = made_up.comparison(unique=1, common=3)
-    assert wording.verdict(comparison).startswith("The groups differ. 1 pattern is more")
-    assert "Nothing here is a finding" in wording.verdict(replace(comparison, verdict="untested"))
-    assert wording.verdict(made_up.comparison(unique=0)).startswith("No difference found.")
+def test_a_place_is_said_once():
+    sentence = said({"a": 0.4, "b": 0}, "a", position="top", description="a dot, always at the top")
+    assert sentence.count("at the top") == 1
+
+
+def test_shares_are_the_counts_even_where_an_old_result_stored_an_estimate():
+    assert said({"a": 0.37, "b": 0.03}, "a", counts={"a": 40, "b": 0}).endswith(
+        "in 40% of “a” images (40 of 100), against 0% of “b” (0 of 100)."
+    )
+
+
+def test_unreadable_files_are_a_share_of_all_the_files():
+    sentence = said({"a": 0, "b": 0}, "a", counts={"a": 1, "b": 0}, cue="unreadable")
+    assert "of “a” files (1 of 101)" in sentence
+
+
+def test_shortened_names_keep_their_ends_and_stay_distinct():
+    ends = ["hospital north wing scanner 1", "hospital north wing scanner 2"]
+    assert list(wording.shortened(ends, 11).values()) == ["hospi…ner 1", "hospi…ner 2"]
+    middles = ["hospital north scanner", "hospital south scanner"]
+    assert list(wording.shortened(middles, 11).values()) == middles
 
 
 def test_only_none_and_all_read_as_such():

@@ -19,7 +19,8 @@ def test_a_match_keeps_the_groups_source_and_first_pictures(tmp_path):
     matched = load(tmp_path).comparison
     assert (matched.original.source, matched.original.groups) == ("/data/", earlier.groups)
     assert [(one.role, one.path, one.crop) for one in matched.examples] == [
-        ("original", f"winter/{number}.jpg", earlier.examples[number].crop) for number in range(6)
+        ("original", f"winter/{6 - number}.jpg", earlier.examples[number].crop)
+        for number in range(6)
     ]
 
 

@@ -64,4 +64,4 @@ def test_only_findings_large_enough_make_a_difference():
 def test_the_text_form_is_short():
     lines = repr(Result(made_up.comparison(unique=30))).splitlines()
     assert lines[0].startswith("The groups differ")
-    assert lines[6:] == ["  and 25 more"]
+    assert lines[7:] == ["  ... and 25 more in the report."]

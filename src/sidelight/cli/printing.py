@@ -13,25 +13,12 @@ _PATTERNS_PRINTED = 10
 
 def print_result(result: "Result", out: Path) -> None:
     """The verdict, the leading patterns, and what the reader should know about the data."""
-    from sidelight.report.wording import counted, p_value, sentence, verdict
+    from sidelight.report.text import lines
+    from sidelight.report.wording import counted
 
     comparison = result.comparison
-    print_text(verdict(comparison))
-    unique = [
-        pattern for pattern in result.patterns if pattern.kind == "unique" and not pattern.parent
-    ]
-    shown = unique[:_PATTERNS_PRINTED]
-    if shown:
-        print_text("")
-    for pattern in shown:
-        chance = (
-            f" ({p_value(pattern.p_value, comparison.settings['permutations'])})"
-            if pattern.p_value
-            else ""
-        )
-        print_text(f"  {pattern.id}: {sentence(comparison, pattern)}{chance}")
-    if len(unique) > len(shown):
-        print_text(f"  ... and {len(unique) - len(shown)} more in the report.")
+    for line in lines(comparison, _PATTERNS_PRINTED):
+        print_text(line)
 
     notes = list(comparison.notes)
     if comparison.leaks:

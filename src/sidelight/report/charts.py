@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sidelight.comparison import Example, PatternSummary
-from sidelight.report.wording import percent
+from sidelight.comparison import PatternSummary
+from sidelight.report.shares import Share
+from sidelight.report.wording import count, percent
 
 _MAP_CELLS = 24
 _MAP_SAMPLE = 2000
@@ -22,6 +23,7 @@ class Bar(NamedTuple):
     low: float
     high: float
     text: str
+    members: str
     interval: str
 
 
@@ -30,8 +32,14 @@ def axis_end(patterns: Iterable[PatternSummary]) -> float:
     highest = 0.0
     for pattern in patterns:
         highs = [high for _, high in pattern.intervals.values()]
-        highest = max([highest, *highs, *(pattern.before or {}).values()])
+        highest = max(
+            [highest, *highs, *pattern.prevalence.values(), *(pattern.before or {}).values()]
+        )
     return next(end for end in (0.02, 0.1, 0.25, 1.0) if highest <= end or end == 1)
+
+
+def axis_note(end: float) -> str:
+    return f"a full bar is {percent(end)}" if end < 1 else ""
 
 
 def is_marked(pattern: PatternSummary, group: str) -> bool:
@@ -39,49 +47,47 @@ def is_marked(pattern: PatternSummary, group: str) -> bool:
     return group == pattern.group or group in pattern.shared_with
 
 
-def leading(pattern: PatternSummary, shares: dict[str, float], limit: int) -> list[str]:
+def leading(pattern: PatternSummary, shares: dict[str, Share], limit: int) -> list[str]:
     """All groups in order if they fit; else those the pattern is about, then the largest shares."""
     if len(shares) <= limit:
         return list(shares)
     named = (pattern.group, pattern.lacking_in)
-    chosen = sorted(shares, key=lambda group: (group not in named, -shares[group]))[:limit]
-    return sorted(chosen, key=lambda group: -shares[group])
+    chosen = sorted(shares, key=lambda group: (group not in named, -shares[group].value))[:limit]
+    return sorted(chosen, key=lambda group: -shares[group].value)
 
 
-def bars(pattern: PatternSummary, end: float, limit: int, *, before: bool = False) -> list[Bar]:
-    """Bars for at most `limit` groups, now or in the comparison that found the pattern."""
-    shares = (pattern.before or {}) if before else pattern.prevalence
-    intervals = {} if before else pattern.intervals
-    scale = 100 / end
+def bars(pattern: PatternSummary, shares: dict[str, Share], end: float, limit: int) -> list[Bar]:
+    """Bars for at most `limit` groups. After `match` the new ones, with intervals, are marked."""
     rows = []
     for group in leading(pattern, shares, limit):
         share = shares[group]
-        low, high = intervals.get(group, (share, share))
+        low, high = share.interval or (share.value, share.value)
         rows.append(
             Bar(
                 group,
-                not before and (is_marked(pattern, group) or pattern.before is not None),
-                round(share * scale, 1),
-                round(low * scale, 1),
-                round(high * scale, 1),
-                percent(share),
-                f"{percent(low)[:-1]}–{percent(high)}" if group in intervals else "",
+                bool(share.interval) if pattern.before else is_marked(pattern, group),
+                round(min(100 * share.value / end, 100), 1),
+                round(min(100 * low / end, 100), 1),
+                round(min(100 * high / end, 100), 1),
+                percent(share.value),
+                count(share),
+                f"{percent(low)[:-1]}–{percent(high)}" if share.interval else "",
             )
         )
     return rows
 
 
-def timeline(pattern: PatternSummary, groups: list[str]) -> dict[str, str]:
-    """SVG points, in a frame 1000 by 100, of the prevalence and of the band of its intervals."""
-    scale = 100 / axis_end([pattern])
+def timeline(shares: dict[str, Share], end: float) -> dict[str, str]:
+    """SVG points, in a frame 1000 by 100, of the shares and of the band of their intervals."""
 
-    def points(shares: Iterable[float]) -> list[str]:
-        step = 1000 / (len(groups) - 1)
-        return [f"{i * step:.0f},{100 - share * scale:.0f}" for i, share in enumerate(shares)]
+    def points(values: Iterable[float]) -> list[str]:
+        step = 1000 / (len(shares) - 1)
+        return [f"{i * step:.0f},{100 - 100 * value / end:.0f}" for i, value in enumerate(values)]
 
-    lows, highs = zip(*(pattern.intervals[group] for group in groups), strict=True)
+    ends = (share.interval or (share.value, share.value) for share in shares.values())
+    lows, highs = zip(*ends, strict=True)
     return {
-        "line": " ".join(points(pattern.prevalence[group] for group in groups)),
+        "line": " ".join(points(share.value for share in shares.values())),
         "band": " ".join(points(highs) + points(lows)[::-1]),
     }
 
@@ -104,12 +110,6 @@ def frame_map(matches: pl.DataFrame) -> dict[str, Any] | None:
         "rows": ["".join(map(str, row)) for row in digits.tolist()],
         "aspect": round(float(np.clip(np.median(width / height), 0.5, 2)), 2),
     }
-
-
-def spans_crop(example: Example) -> bool:
-    """Whether a region crosses its whole crop, so that an outline leaves its inside in doubt."""
-    box, window = (np.diff(np.reshape(b, (2, 2)), axis=0) for b in (example.box, example.window))
-    return bool((box > 0.9 * window).any())
 
 
 def view_box(window: tuple[float, float, float, float]) -> str:

@@ -14,7 +14,8 @@ from matplotlib.path import Path
 
 from sidelight.comparison import Comparison, Example, PatternSummary
 from sidelight.errors import InputError
-from sidelight.report import charts, wording
+from sidelight.report import charts, outline, wording
+from sidelight.report.shares import shares_now
 from sidelight.report.thumbnails import open_thumbnail
 
 _WIDTH = 7.0  # inches
@@ -62,20 +63,23 @@ def pattern_rows(
 
 def prevalence(comparison: Comparison, patterns: Sequence[PatternSummary]) -> Figure:
     """A panel for each pattern: a bar for each group, with its 95% interval."""
-    figure, panels = _panels(patterns, 0.75 + 0.17 * min(len(comparison.groups), _MOST_BARS))
+    figure, panels = _panels(
+        comparison, patterns, 0.75 + 0.17 * min(len(comparison.groups), _MOST_BARS)
+    )
     for axes, pattern in zip(panels, patterns, strict=True):
-        groups = charts.leading(pattern, pattern.prevalence, _MOST_BARS)
+        shares = shares_now(comparison, pattern)
+        groups = charts.leading(pattern, shares, _MOST_BARS)
         places = np.arange(len(groups))
         colours = [_BAR if charts.is_marked(pattern, group) else _NEUTRAL for group in groups]
-        axes.barh(places, [pattern.prevalence[group] for group in groups], 0.7, color=colours)
-        lows, highs = np.transpose([pattern.intervals[group] for group in groups])
+        axes.barh(places, [shares[group].value for group in groups], 0.7, color=colours)
+        lows, highs = np.array([shares[group].interval for group in groups]).T
         axes.hlines(places, lows, highs, _INK, lw=0.9)
         if before := pattern.before:
             earlier = [before.get(group, np.nan) for group in groups]
             if not np.isnan(earlier).all():
                 axes.plot(earlier, places, "D", ms=3.5, mfc="white", mec=_INK, label="before")
                 axes.legend(fontsize=7, frameon=False, handletextpad=0)
-        axes.set_yticks(places, [_short(group, 18) for group in groups], **_TEXT)
+        axes.set_yticks(places, list(wording.shortened(groups, 18).values()), **_TEXT)
         axes.tick_params(axis="y", length=0)
         axes.set(xlim=(0, charts.axis_end(patterns)), ylim=(len(groups) - 0.4, -0.6))
         axes.xaxis.set_major_formatter(_percent)
@@ -87,13 +91,14 @@ def timelines(comparison: Comparison, patterns: Sequence[PatternSummary]) -> Fig
     """A panel for each pattern: its prevalence along the groups, in a band of 95% intervals."""
     names = [group.name for group in comparison.groups]
     ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
-    labels = [_short(names[tick], 14) for tick in ticks]
+    labels = list(wording.shortened((names[tick] for tick in ticks), 14).values())
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    figure, panels = _panels(patterns, 1.8)
+    figure, panels = _panels(comparison, patterns, 1.8)
     for axes, pattern in zip(panels, patterns, strict=True):
-        lows, highs = np.transpose([pattern.intervals[name] for name in names])
+        shares = shares_now(comparison, pattern).values()
+        lows, highs = np.array([share.interval for share in shares]).T
         axes.fill_between(range(len(names)), lows, highs, color=_BAR, alpha=0.3, lw=0)
-        axes.plot([pattern.prevalence[name] for name in names], ".-", color=_ACCENT, lw=1.2, ms=4)
+        axes.plot([share.value for share in shares], ".-", color=_ACCENT, lw=1.2, ms=4)
         axes.set_xticks(ticks, labels, **_TEXT, **(slant if len("".join(labels)) > 20 else {}))
         axes.set_ylim(0, charts.axis_end([pattern]))
         axes.yaxis.set_major_formatter(_percent)
@@ -101,19 +106,23 @@ def timelines(comparison: Comparison, patterns: Sequence[PatternSummary]) -> Fig
     return figure
 
 
-def _panels(patterns: Sequence[PatternSummary], height: float) -> tuple[Figure, list[Axes]]:
+def _panels(
+    comparison: Comparison, patterns: Sequence[PatternSummary], height: float
+) -> tuple[Figure, list[Axes]]:
     columns = min(len(patterns), _PANELS)
     rows = math.ceil(len(patterns) / columns)
     figure = PaperFigure.sized(_WIDTH if columns > 1 else _WIDTH / 2, rows * height + 0.2)
     panels = [figure.add_subplot(rows, columns, i + 1) for i in range(len(patterns))]
+    ids = wording.shortened((pattern.id for pattern in patterns), 30)
     for axes, pattern in zip(panels, patterns, strict=True):
+        suggested = " (suggested)" * wording.is_suggested(comparison, pattern)
         remarks = [
-            f"“{pattern.name}” (suggested)" if pattern.name else pattern.description,
+            f"“{pattern.name}”{suggested}" if pattern.name else pattern.description,
             pattern.trend,
-            "not tested" if wording.is_descriptive(pattern) else None,
+            "not tested" if outline.is_descriptive(pattern) else None,
         ]
         remark = textwrap.fill(", ".join(filter(None, remarks)), 30)
-        axes.set_title(f"{_short(pattern.id, 30)}\n{remark}".strip(), loc="left", **_TEXT)
+        axes.set_title(f"{ids[pattern.id]}\n{remark}".strip(), loc="left", **_TEXT)
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)
     return figure, panels
@@ -133,7 +142,3 @@ def _draw_example(axes: Axes, example: Example) -> None:
 
 def _percent(share: float, _position: float) -> str:
     return f"{100 * share:g}%"
-
-
-def _short(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

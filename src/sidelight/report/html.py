@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from sidelight import __version__
 from sidelight.report import thumbnails, wording
@@ -30,6 +31,11 @@ def _script_hash(name: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
 
 
+def _isolated(text: str) -> Markup:
+    """Escape a sentence, and keep a right-to-left name in quotes from reordering what follows."""
+    return Markup(re.sub("“([^“”]*)”", r"“<bdi>\1</bdi>”", str(escape(text))))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -41,7 +47,10 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(asset=_asset, script_hash=_script_hash, version=__version__)
     environment.filters.update(
-        data_url=thumbnails.data_url, percent=wording.percent, counted=wording.counted
+        data_url=thumbnails.data_url,
+        percent=wording.percent,
+        counted=wording.counted,
+        isolated=_isolated,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -1,17 +1,18 @@
 """A comparison as one HTML page, of bounded size whatever the size of the collection."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from sidelight.comparison import Comparison, Example, PatternSummary
-from sidelight.report import charts, wording
+from sidelight.report import charts, outline, shares, verdict, wording
+from sidelight.report.captions import Picture, captioned
 from sidelight.report.filelists import pack_file_lists
 from sidelight.report.html import render
 from sidelight.report.privacy import without_locations
+from sidelight.report.tags import tags
 from sidelight.report.thumbnails import data_url, open_thumbnail
 
 MAX_BYTES = 9_800_000
@@ -19,26 +20,32 @@ _FILE_LIST_BYTES = 2_000_000
 _MOST_PATTERNS, _MOST_COMMON = 300, 60
 _MOST_GROUPS = 60
 _OVERVIEW_CELLS = 4000
-_LEAK_PAIRS = 6
-_SIZE_CARRIERS = ("resolution", "aspect ratio")
-_LARGE_CARDS = 8
-_LARGE_ROW, _SMALL_ROW = 5, 3
+_LEAK_PAIRS, _UNREADABLE_FILES = 6, 4
+_LABEL_LENGTH = 28
+_ROWS = {"large": 5, "small": 3, "folded": 1}
 
 
 @dataclass(frozen=True)
 class Card:
-    """A pattern's place on the page."""
+    """A pattern's place on the page. `size` is a key of `_ROWS`."""
 
     number: int
     pattern: PatternSummary
-    large: bool
-    examples: list[Example]
+    size: str
+    pictures: list[Picture]
+    folded: list["Card"] = field(default_factory=list)
 
     @property
-    def row(self) -> list[Example]:
-        """The members that show before the pattern is opened."""
-        members = [example for example in self.examples if example.role == "member"]
-        return members[: _LARGE_ROW if self.large else _SMALL_ROW]
+    def row(self) -> list[Picture]:
+        """The pictures that show before the pattern is opened: members, between their foils."""
+        room, of_role = _ROWS[self.size], defaultdict(list)
+        for picture in self.pictures:
+            of_role[picture.role].append(picture)
+        if not of_role["member"]:
+            return (of_role["average"] + of_role["original"])[:room]
+        first = (of_role["average"] + of_role["original"])[: room // 2]
+        last = of_role["lookalike"][: min(room // 2, 1)]
+        return first + of_role["member"][: room - len(first) - len(last)] + last
 
 
 def render_report(comparison: Comparison) -> str:
@@ -48,93 +55,117 @@ def render_report(comparison: Comparison) -> str:
     tables = comparison.matches.partition_by("pattern", as_dict=True)
     matches = [tables.get((pattern.id,), comparison.matches.clear()) for pattern in patterns]
     ends = {k: charts.axis_end(p for p in patterns if p.kind == k) for k in ("unique", "common")}
-    badge = partial(_badge, _image_sizes(comparison))
+    labels = _labels(comparison)
     context = {
         "comparison": comparison,
-        "wording": wording,
         "charts": charts,
-        "badge": badge,
+        "outline": outline,
+        "shares": shares,
+        "tags": tags,
+        "verdict": verdict,
+        "wording": wording,
+        "labels": labels,
         "axis_ends": ends,
+        "unreadable": _unreadable_files(comparison, patterns, matches),
         "leak_counts": _leak_counts(comparison),
         "leak_pictures": _leak_pictures(comparison),
         "files": pack_file_lists(patterns, matches, _FILE_LIST_BYTES),
         **_overview(comparison, patterns),
     }
-    details = [_details(p, rows, ends[p.kind]) for p, rows in zip(patterns, matches, strict=True)]
-    ranked = _by_importance(comparison.examples, patterns)
+    examples = defaultdict(list)
+    for example in comparison.examples:
+        examples[example.pattern].append(example)
+    details, pictures = [], []
+    for pattern, rows in zip(patterns, matches, strict=True):
+        details.append(_details(comparison, pattern, rows, ends[pattern.kind]))
+        pictures.append(captioned(pattern, rows, examples[pattern.id]))
+    ranked = _by_importance(pictures)
     while True:
-        cards = _cards(patterns, comparison.examples, ranked)
-        pictures = _Pictures(cards)
+        cards = _cards(comparison, patterns, pictures, ranked)
+        thumbnails = _Thumbnails(list(cards.values()))
         opened = [
-            detail | {"examples": [_example(one, pictures, badge(one)) for one in card.examples]}
-            for card, detail in zip(cards, details, strict=True)
+            detail | {"examples": [_example(picture, thumbnails) for picture in card.pictures]}
+            for card, detail in zip(cards.values(), details, strict=True)
         ]
-        data = {"patterns": opened, "pictures": pictures.not_in_rows()}
-        page = render("report.html", cards=cards, pictures=pictures, data=data, **context)
+        shortened = [pair for pair in labels.items() if pair[0] != pair[1]]
+        data = {"patterns": opened, "pictures": thumbnails.not_in_rows(), "labels": shortened}
+        parts = {
+            part: [cards[p.id] for p in some] for part, some in outline.parts(patterns).items()
+        }
+        page = render(
+            "report.html", cards=cards, parts=parts, thumbnails=thumbnails, data=data, **context
+        )
         excess = len(page.encode()) - MAX_BYTES
         if excess <= 0 or not ranked:
             return page
         excess += MAX_BYTES // 50
         while ranked and excess > 0:
-            dropped = ranked.pop()
+            dropped = ranked.pop().example
             excess -= sum(map(len, {dropped.crop, dropped.whole})) * 4 // 3
 
 
-class _Pictures:
+class _Thumbnails:
     """Numbers the thumbnails, so that the script can reuse one that the page already holds."""
 
     def __init__(self, cards: list[Card]) -> None:
-        every = (one for card in cards for e in card.examples for one in (e.crop, e.whole))
+        examples = (picture.example for card in cards for picture in card.pictures)
+        every = (one for example in examples for one in (example.crop, example.whole))
         self.numbers = {one: number for number, one in enumerate(dict.fromkeys(every))}
-        self._in_rows = {example.crop for card in cards for example in card.row}
+        self._in_rows = {picture.example.crop for card in cards for picture in card.row}
 
     def not_in_rows(self) -> list[str | None]:
         return [None if one in self._in_rows else data_url(one) for one in self.numbers]
 
 
 def _shown_patterns(comparison: Comparison) -> list[PatternSummary]:
-    unique = [pattern for pattern in comparison.patterns if pattern.kind == "unique"]
-    common = [pattern for pattern in comparison.patterns if pattern.kind == "common"]
-    common = common[: max(_MOST_PATTERNS - len(unique), _MOST_COMMON)]
-    unique.sort(key=lambda pattern: (wording.is_descriptive(pattern), not _occurs(pattern)))
-    return unique[: _MOST_PATTERNS - len(common)] + common
+    """The most important patterns first. Some common ones stay, however many findings there are."""
+    ranked = outline.by_importance(comparison.patterns)
+    reserved = [pattern.id for pattern in ranked if pattern.kind == "common"][:_MOST_COMMON]
+    others = [pattern.id for pattern in ranked if pattern.id not in reserved]
+    kept = {*reserved, *others[: _MOST_PATTERNS - len(reserved)]}
+    return [pattern for pattern in ranked if pattern.id in kept]
 
 
-def _occurs(pattern: PatternSummary) -> bool:
-    return any(pattern.prevalence.values())
+def _labels(comparison: Comparison) -> dict[str, str]:
+    """Names of groups and patterns, for where there is little room."""
+    names = [group.name for group in comparison.groups]
+    names += [name for pattern in comparison.patterns for name in pattern.before or ()]
+    ids = [pattern.id for pattern in comparison.patterns]
+    return wording.shortened(names, _LABEL_LENGTH) | wording.shortened(ids, _LABEL_LENGTH + 3)
 
 
-def _by_importance(examples: tuple[Example, ...], patterns: list[PatternSummary]) -> list[Example]:
-    """Every pattern's first row, then the other examples, best pattern first."""
-    ranks = {pattern.id: rank for rank, pattern in enumerate(patterns)}
-    seen: Counter[tuple[str, str]] = Counter()
+def _by_importance(pictures: list[list[Picture]]) -> list[Picture]:
+    """From each pattern's pictures: every first row, then the others, best pattern first."""
     keyed = []
-    for example in examples:
-        if example.pattern in ranks:
-            seen[example.pattern, example.role] += 1
-            depth, rank = seen[example.pattern, example.role], ranks[example.pattern]
-            first = rank < _LARGE_CARDS or (example.role == "member" and depth <= _SMALL_ROW)
-            keyed.append(((not first, rank, depth), example))
-    return [example for _, example in sorted(keyed, key=lambda pair: pair[0])]
+    for rank, some in enumerate(pictures):
+        seen: Counter[str] = Counter()
+        for picture in some:
+            seen[picture.role] += 1
+            depth = seen[picture.role]
+            first = rank < outline.PROMINENT or depth <= (2 if picture.role == "member" else 1)
+            keyed.append(((not first, rank, depth), picture))
+    return [picture for _, picture in sorted(keyed, key=lambda pair: pair[0])]
 
 
 def _cards(
-    patterns: list[PatternSummary], examples: tuple[Example, ...], kept: list[Example]
-) -> list[Card]:
-    identities = set(map(id, kept))
-    of_pattern = defaultdict(list)
-    for example in examples:
-        if id(example) in identities:
-            of_pattern[example.pattern].append(example)
-    return [
-        Card(
-            number,
-            pattern,
-            pattern.kind == "unique" and number < _LARGE_CARDS and _occurs(pattern),
-            of_pattern[pattern.id],
-        )
-        for number, pattern in enumerate(patterns)
-    ]
+    comparison: Comparison,
+    patterns: list[PatternSummary],
+    pictures: list[list[Picture]],
+    kept: list[Picture],
+) -> dict[str, Card]:
+    """By id, in the order of `patterns`, in which a parent comes before what it folds."""
+    identities, parts = set(map(id, kept)), outline.parts(patterns)
+    cards: dict[str, Card] = {}
+    for number, (pattern, some) in enumerate(zip(patterns, pictures, strict=True)):
+        notable = pattern.kind == "unique" or comparison.command == "find"
+        few = len(parts.get(outline.part_of(pattern), ())) <= outline.PROMINENT
+        large = notable and (few or number < outline.PROMINENT)
+        size = "folded" if pattern.parent else "large" if large else "small"
+        card = Card(number, pattern, size, [one for one in some if id(one) in identities])
+        cards[pattern.id] = card
+        if pattern.parent:
+            cards[pattern.parent].folded.append(card)
+    return cards
 
 
 def _overview(comparison: Comparison, patterns: list[PatternSummary]) -> dict[str, Any]:
@@ -149,48 +180,53 @@ def _overview(comparison: Comparison, patterns: list[PatternSummary]) -> dict[st
     }
 
 
-def _details(pattern: PatternSummary, matches: pl.DataFrame, axis_end: float) -> dict[str, Any]:
+def _details(
+    comparison: Comparison, pattern: PatternSummary, matches: pl.DataFrame, axis_end: float
+) -> dict[str, Any]:
     """What the script needs to open a pattern, apart from its pictures."""
     own = matches.filter(pl.col("group") == pattern.group) if pattern.group else matches.clear()
-    shown = own if len(own) else matches
+    now, before = shares.shares_now(comparison, pattern), shares.shares_before(comparison, pattern)
     return {
         "id": pattern.id,
         "group": pattern.group,
         "matches": len(matches),
         "own": len(own),
-        "bars": charts.bars(pattern, axis_end, _MOST_GROUPS),
-        "map": charts.frame_map(shown) if pattern.scope == "region" else None,
+        "now": charts.bars(pattern, now, axis_end, _MOST_GROUPS),
+        "before": charts.bars(pattern, before, axis_end, _MOST_GROUPS),
+        "axis": charts.axis_note(axis_end),
+        "map": charts.frame_map(own if len(own) else matches)
+        if pattern.scope == "region"
+        else None,
     }
 
 
-def _example(example: Example, pictures: _Pictures, badge: str) -> dict[str, Any]:
+def _example(picture: Picture, thumbnails: _Thumbnails) -> dict[str, Any]:
+    example = picture.example
     width, height = open_thumbnail(example.whole).size
     return {
-        "role": example.role,
+        "role": picture.role,
+        "rank": picture.rank,
         "name": example.path,
-        "badge": badge,
+        "badge": picture.badge,
         "group": example.group,
-        "crop": pictures.numbers[example.crop],
-        "whole": pictures.numbers[example.whole],
+        "crop": thumbnails.numbers[example.crop],
+        "whole": thumbnails.numbers[example.whole],
         "aspect": round(width / height, 3),
         "window": charts.view_box(example.window),
-        "spanning": charts.spans_crop(example),
         "outline": example.outline,
     }
 
 
-def _image_sizes(comparison: Comparison) -> dict[tuple[str, str], str]:
-    """By pattern and path, the sizes of the examples whose size is the point."""
-    ids = [pattern.id for pattern in comparison.patterns if pattern.carrier in _SIZE_CARRIERS]
-    paths = [example.path for example in comparison.examples if example.pattern in ids]
-    rows = comparison.matches.filter(pl.col("pattern").is_in(ids), pl.col("path").is_in(paths))
-    return {(r["pattern"], r["path"]): f"{r['width']} × {r['height']}" for r in rows.to_dicts()}
-
-
-def _badge(sizes: dict[tuple[str, str], str], example: Example) -> str:
-    """What a thumbnail cannot show: its time in a video, and its size."""
-    time = "" if example.time is None else wording.timestamp(example.time)
-    return " · ".join(filter(None, [time, sizes.get((example.pattern, example.path))]))
+def _unreadable_files(
+    comparison: Comparison, patterns: list[PatternSummary], matches: list[pl.DataFrame]
+) -> dict[str, list[tuple[str, str]]]:
+    """For a pattern of unreadable files, which has no pictures: its first paths, and why."""
+    reasons = {entry["path"]: entry["reason"] for entry in comparison.skipped}
+    return {
+        pattern.id: [(path, reasons.get(path, "")) for path in rows["path"][:_UNREADABLE_FILES]]
+        for pattern, rows in zip(patterns, matches, strict=True)
+        if pattern.cue == outline.UNREADABLE
+    }
 
 
 def _leak_pictures(comparison: Comparison) -> list[list[Example]]:

@@ -1,131 +1,137 @@
-"""A comparison in plain words, for the page, the figures and the terminal alike.
+"""Patterns and figures in plain words, for the page, the plots and the terminal alike.
 
 Everything here returns plain text, which the caller escapes for its own medium.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sidelight.comparison import Comparison, PatternSummary
+from sidelight.report.outline import UNREADABLE, is_descriptive
+from sidelight.report.shares import Share, shares_before, shares_now
 
-_SUBJECTS = {
-    ("region", "content"): "A recurring object or surface",
-    ("region", "colour"): "A recurring colour",
-    ("region", "texture"): "A recurring texture",
-    ("region", "edges"): "A recurring set of lines",
-    ("image", "content"): "A kind of scene",
-    ("image", "colour"): "An overall colour",
-}
-
-
-def verdict(comparison: Comparison) -> str:
-    """What the comparison comes to, in a few sentences."""
-    return f"{headline(comparison)}. {explanation(comparison)}"
-
-
-def headline(comparison: Comparison) -> str:
-    if comparison.verdict == "matched":
-        found = sum(any(pattern.prevalence.values()) for pattern in comparison.patterns)
-        return f"Found {found:,} of {counted(len(comparison.patterns), 'saved pattern')}"
-    return {
-        "different": "The groups differ",
-        "no difference": "No difference found",
-        "untested": "The groups are too small to test",
-    }[comparison.verdict]
-
-
-def explanation(comparison: Comparison) -> str:
-    partly = any(map(is_descriptive, comparison.patterns))
-    caveat = " Some groups are too small to test." if partly else ""
-    if comparison.verdict == "different":
-        count = sum(pattern.significant for pattern in comparison.patterns)
-        return (
-            f"{counted(count, 'pattern')} {'is' if count == 1 else 'are'} more frequent in one"
-            f" group than chance explains, even allowing for the whole search.{caveat}"
-        )
-    if comparison.verdict == "no difference":
-        return (
-            "No pattern is more frequent in one group than chance explains."
-            f" A rarer or fainter difference could still show with more images.{caveat}"
-        )
-    if comparison.verdict == "untested":
-        return (
-            "Nothing here is a finding: the patterns only describe these images,"
-            " and chance alone could have produced them."
-        )
-    images = sum(group.images for group in comparison.groups)
-    return (
-        f"The patterns of an earlier comparison were looked for in {counted(images, 'image')}."
-        " Nothing was tested again."
-    )
+_NAMES_QUOTED = 5
 
 
 def sentence(comparison: Comparison, pattern: PatternSummary) -> str:
     """What a pattern is and how often it occurs."""
-    marks = " (a model's suggestion)" if pattern.name else ""
-    place = f", always at the {pattern.position}" if pattern.position else ""
+    marks = " (a model's suggestion)" if is_suggested(comparison, pattern) else ""
     caveat = " Descriptive only." if is_descriptive(pattern) else ""
-    return f"{title(pattern)}{marks}{place}: {frequency(comparison, pattern)}.{caveat}"
+    return f"{title(pattern)}{marks}{place(pattern)}: {frequency(comparison, pattern)}.{caveat}"
 
 
-def is_descriptive(pattern: PatternSummary) -> bool:
-    """Whether a pattern belongs to a group without having passed a test."""
-    return pattern.kind == "unique" and not pattern.significant and pattern.before is None
+def is_suggested(comparison: Comparison, pattern: PatternSummary) -> bool:
+    """Whether a pattern's name is a model's guess, and not the user's own phrase."""
+    return bool(pattern.name) and comparison.command != "find"
 
 
 def title(pattern: PatternSummary) -> str:
-    """What a pattern is, as far as that is known: its name, a measured fact, or its carrier."""
+    """A pattern's name, or else a measured fact. An old result may have neither."""
     if pattern.name:
         return f"“{pattern.name}”"
     if pattern.description:
         return capitalised(pattern.description)
-    fallback = "Regions alike in" if pattern.scope == "region" else "Images alike in"
-    return _SUBJECTS.get((pattern.scope, pattern.carrier), f"{fallback} {pattern.carrier}")
+    return f"{'Regions' if pattern.scope == 'region' else 'Images'} alike in {pattern.carrier}"
+
+
+def place(pattern: PatternSummary) -> str:
+    """What follows the title of a pattern that keeps to one place, unless the title says so."""
+    said = not pattern.position or f"at the {pattern.position}" in title(pattern)
+    return "" if said else f", always at the {pattern.position}"
 
 
 def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
-    """For example, "in 41% of “winter” images, against 2% of “summer”"."""
-    shares = pattern.prevalence
-    noun = f" {comparison.unit}s" if comparison.unit in ("image", "video", "shot") else ""
+    """For example, "in 41% of “winter” images (41 of 100), against 2% of “summer” (1 of 50)"."""
+    shares, owner = shares_now(comparison, pattern), pattern.group
+    noun = " files" if pattern.cue == UNREADABLE else " images"
 
-    def share(group: str, shares: dict[str, float] = shares) -> str:
-        return f"{percent(shares[group])} of “{group}”"
+    def share(group: str, noun: str = "") -> str:
+        return _share(shares, group, noun)
 
-    def spread(shares: dict[str, float], noun: str) -> str:
-        first, *rest = shares
-        if len(rest) < 2:
-            return listed([share(first, shares) + noun, *(share(name, shares) for name in rest)])
-        if pattern.group is not None and pattern.group in shares:
-            return share(pattern.group, shares) + noun
-        low, high = percent(min(shares.values())), percent(max(shares.values()))
-        return (low if low == high else f"{low} to {high}") + " of each group"
-
-    if pattern.before:
-        return f"in {spread(shares, noun)}; before, in {spread(pattern.before, '')}"
-    if pattern.group is None or pattern.group not in shares:
-        return f"in {spread(shares, noun)}"
+    if before := shares_before(comparison, pattern):
+        return f"in {_spread(shares, owner, noun)}; before, in {_spread(before, owner)}"
+    if owner is None or owner not in shares:
+        return f"in {_spread(shares, owner, noun)}"
 
     first, last = comparison.groups[0].name, comparison.groups[-1].name
-    if pattern.trend == "new" and shares[pattern.group] > shares[first]:
-        return f"rising from {share(first)}{noun} to {share(pattern.group)}"
-    if pattern.trend == "fading" and shares[pattern.group] > shares[last]:
-        return f"falling from {share(pattern.group)}{noun} to {share(last)}"
+    if pattern.trend == "new" and shares[owner].value > shares[first].value:
+        return f"rising from {share(first, noun)} to {share(owner)}"
+    if pattern.trend == "fading" and shares[owner].value > shares[last].value:
+        return f"falling from {share(owner, noun)} to {share(last)}"
 
     if pattern.lacking_in:
-        only = "only " if shares[pattern.lacking_in] else ""
-        return f"in {only}{share(pattern.lacking_in)}{noun}, against {share(pattern.group)}"
+        only = "only " if shares[pattern.lacking_in].value else ""
+        return f"in {only}{share(pattern.lacking_in, noun)}, against {share(owner)}"
 
-    text = f"in {share(pattern.group)}{noun}"
+    text = f"in {share(owner, noun)}"
     shared = pattern.shared_with
     if len(shared) > 2:
         text += f" and frequent in {len(shared)} more groups"
     elif shared:
         text = listed([text, *map(share, shared)])
-    others = [name for name in shares if name != pattern.group and name not in shared]
+    others = [name for name in shares if name != owner and name not in shared]
     if len(others) > 1:
-        most = max(shares[name] for name in others)
-        return f"{text}, against {f'at most {percent(most)}' if most else 'none'} elsewhere"
+        most = max((shares[name] for name in others), key=lambda one: one.value)
+        rest = f"at most {percent(most.value)}{_in_brackets(most)}" if most.value else "none"
+        return f"{text}, against {rest} elsewhere"
     return f"{text}, against {share(others[0])}" if others else text
+
+
+def _share(shares: dict[str, Share], group: str, noun: str = "") -> str:
+    return f"{percent(shares[group].value)} of “{group}”{noun}{_in_brackets(shares[group])}"
+
+
+def _spread(shares: dict[str, Share], owner: str | None, noun: str = "") -> str:
+    """Both of two groups; of more, the pattern's own, or failing that the extremes."""
+    first, *rest = shares
+    if len(rest) < 2:
+        return listed([_share(shares, first, noun), *(_share(shares, name) for name in rest)])
+    if owner is not None and owner in shares:
+        return _share(shares, owner, noun)
+    low, *_, high = sorted(shares.values(), key=lambda one: one.value)
+    if not high.value:
+        return "no group"
+    ends = dict.fromkeys(percent(one.value) + _in_brackets(one) for one in (low, high))
+    return f"{' to '.join(ends)} of each group"
+
+
+def _in_brackets(share: Share) -> str:
+    return count(share) and f" ({count(share)})"
+
+
+def count(share: Share) -> str:
+    """For example, "30 of 60"; "" if the result did not keep the count."""
+    return "" if share.members is None else f"{share.members:,} of {share.total:,}"
+
+
+def expectation(pattern: PatternSummary) -> str:
+    """The shares to expect without the luck of the search; "" if there are none."""
+    expected = pattern.expected
+    if not expected or pattern.group is None:
+        return ""
+    named = expected if len(expected) == 2 else [pattern.group, pattern.lacking_in]
+    groups = sorted(filter(None, named), key=lambda g: g != (pattern.lacking_in or pattern.group))
+    shares = [f"{percent(expected[group])} of “{group}”" for group in groups]
+    return f"On fresh images, expect about {listed(shares)}."
+
+
+def chance(comparison: Comparison, pattern: PatternSummary) -> str:
+    """A pattern's p-value; "" unless it was tested in this comparison."""
+    if pattern.p_value is None or pattern.before or is_descriptive(pattern):
+        return ""
+    return p_value(pattern.p_value, comparison.settings.get("permutations"))
+
+
+def meaning_of_p(comparison: Comparison) -> str:
+    opening = "How often chance alone would give so clear a difference"
+    if comparison.command == "find":
+        return f"{opening}, corrected for the number of queries."
+    return (
+        f"{opening}, corrected for the whole search. It belongs to the set of images that the"
+        " finding started from; the list was completed afterwards. So it says that the groups"
+        " differ in this thing, not that each image listed has it."
+    )
 
 
 def p_value(value: float, permutations: int | None = None) -> str:
@@ -150,6 +156,25 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def listed(parts: Sequence[str]) -> str:
     return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
+
+
+def quoted(names: Sequence[str]) -> str:
+    """The names of groups in a sentence, or the first few of many."""
+    parts = [f"“{name}”" for name in names]
+    if len(parts) > _NAMES_QUOTED:
+        parts[_NAMES_QUOTED - 1 :] = [f"{len(parts) - _NAMES_QUOTED + 1} more groups"]
+    return listed(parts)
+
+
+def shortened(names: Iterable[str], length: int) -> dict[str, str]:
+    """Each name with its middle cut out to fit `length`, unless it would then look like another."""
+    head = (length - 1) // 2
+    short = {
+        name: name if len(name) <= length else f"{name[:head]}…{name[head + 1 - length :]}"
+        for name in names
+    }
+    uses = Counter(short.values())
+    return {name: text if uses[text] == 1 else name for name, text in short.items()}
 
 
 def capitalised(text: str) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 
 from sidelight.comparison import Comparison, Group, Overall
 from sidelight.errors import InputError
-from sidelight.report import wording
+from sidelight.report import text
 from sidelight.report.page import render_report
 from sidelight.results.masks import Masks
 from sidelight.results.pattern import Pattern, Recipe, patterns_of
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _REPORT, _CSV, _COCO = "report.html", results.CSV, "matches.coco.json"
-_FIGURE_PATTERNS = 6
+_FIGURE_PATTERNS, _PATTERNS_IN_REPR = 6, 5
 
 Patterns = str | Pattern | Sequence[str | Pattern] | None
-"""Patterns or their ids; None for the first six."""
+"""Patterns or their ids; None for the first six that are not folded."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -193,13 +193,7 @@ class Result:
         return figures.timelines(self.comparison, self._chosen(patterns))
 
     def __repr__(self) -> str:
-        unique = [
-            pattern for pattern in self.patterns if pattern.kind == "unique" and not pattern.parent
-        ]
-        lines = [f"  {p.id}  {wording.sentence(self.comparison, p)}" for p in unique[:5]]
-        if len(unique) > 5:
-            lines.append(f"  and {len(unique) - 5} more")
-        return "\n".join([wording.verdict(self.comparison), *lines])
+        return "\n".join(text.lines(self.comparison, _PATTERNS_IN_REPR, brief=True))
 
     def _repr_html_(self) -> str:
         """The report, in a frame that keeps its styles and script from the notebook's."""
@@ -215,7 +209,7 @@ class Result:
 
     def _chosen(self, patterns: Patterns) -> Sequence[Pattern]:
         if patterns is None:
-            patterns = self.patterns[:_FIGURE_PATTERNS]
+            patterns = [one for one in self.patterns if one.parent is None][:_FIGURE_PATTERNS]
         elif isinstance(patterns, str | Pattern):
             patterns = [patterns]
         if not patterns:

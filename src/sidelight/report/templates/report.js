@@ -1,9 +1,11 @@
 "use strict";
-// Opens a pattern, and filters the findings. Users' text only ever goes through textContent.
+// Opens a pattern, filters the findings, and readies the page for printing.
+// Users' text only ever goes through textContent.
 
 const byId = (id) => document.getElementById(id);
 const details = JSON.parse(byId("details").textContent);
 const dialog = byId("opened");
+const labels = new Map(details.labels);
 const PREVIEWED_FILES = 200;
 let current = 0;
 let fileLists;
@@ -27,6 +29,8 @@ function svgElement(tag, attributes) {
 
 const cardOf = (number) => byId(`pattern-${number}`);
 const copyOf = (number, selector) => cardOf(number).querySelector(selector)?.cloneNode(true) ?? "";
+const labelOf = (name) => labels.get(name) ?? name;
+const grouped = (number) => number.toLocaleString("en");
 
 // Pictures
 
@@ -37,7 +41,6 @@ function overlay(example, whole) {
   if (!outline) return "";
   const viewBox = whole ? "0 0 1000 1000" : example.window;
   const svg = svgElement("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });
-  svg.classList.toggle("spanning", example.spanning);
   svg.append(svgElement("path", { d: `M-99-99H1099V1099H-99Z${outline}` }));
   return svg;
 }
@@ -49,40 +52,57 @@ function figure(example) {
   const frame = element("span", { className: "frame" }, image, overlay(example, whole));
   frame.style.setProperty("--aspect", whole ? example.aspect : 1);
   const badge = example.badge ? element("small", {}, example.badge) : "";
-  const caption = element("figcaption", { title: details.root + example.name });
-  if (example.group !== details.patterns[current].group) {
-    caption.append(element("b", {}, example.group), " ");
+  const tile = element("span", { className: `tile ${example.role}` }, frame, badge);
+  return element("figure", {}, tile, caption(example));
+}
+
+function caption({ rank, group, name }) {
+  const place = rank ? `#${grouped(rank)} of ${grouped(details.patterns[current].matches)}` : "";
+  const file = element("span", { className: "file" }, element("bdi", { dir: "ltr" }, name));
+  const lines = [element("span", {}, element("b", {}, place), " ", element("bdi", {}, labelOf(group)))];
+  lines.push(file);
+  if (rank) {
+    const onclick = () => downloadDownTo(rank);
+    lines.push(element("button", { type: "button", className: "link", onclick }, "Download to here"));
   }
-  caption.append(element("bdi", {}, example.name.split(/[/\\]/).pop()));
-  return element("figure", {}, element("span", { className: "tile" }, frame, badge), caption);
+  return element("figcaption", { title: name }, ...lines);
 }
 
 function showPictures() {
-  const { examples } = details.patterns[current];
-  const figures = (role) => examples.filter((example) => example.role === role).map(figure);
-  byId("members").replaceChildren(...figures("member"));
-  byId("lookalikes").replaceChildren(...figures("lookalike"));
-  byId("lookalikes-part").hidden = !byId("lookalikes").children.length;
+  const examples = details.patterns[current].examples.toSorted((a, b) => a.rank - b.rank);
+  for (const part of dialog.querySelectorAll("[data-role]")) {
+    const figures = examples.filter(({ role }) => role === part.dataset.role).map(figure);
+    part.querySelector(".tiles").replaceChildren(...figures);
+    part.style.setProperty("--count", figures.length);
+    part.hidden = !figures.length;
+  }
+  byId("gallery").hidden = !examples.length;
+  byId("region-hint").hidden = !examples.some(({ outline }) => outline);
 }
 
 // Charts
 
-function bar([group, marked, value, low, high, text, interval]) {
+function bar([group, marked, value, low, high, text, count, interval]) {
   const row = element("li", { className: marked ? "marked" : "" });
-  row.append(element("span", { title: group }, group), element("i"));
-  row.append(element("b", {}, text), element("small", {}, interval));
+  row.append(element("bdi", { title: group }, labelOf(group)));
+  row.append(element("i", { className: interval ? "" : "plain" }), element("b", {}, text));
+  row.append(element("small", {}, count), element("small", {}, interval));
   row.style.cssText = `--value:${value}%;--low:${low}%;--high:${high}%`;
   return row;
 }
 
+function chart(when) {
+  return [
+    copyOf(current, `.${when} .timeline`),
+    element("ul", { className: "bars" }, ...details.patterns[current][when].map(bar)),
+    element("p", { className: "axis" }, details.patterns[current].axis),
+  ];
+}
+
 function showCharts() {
-  const { bars, map } = details.patterns[current];
-  byId("opened-chart").replaceChildren(
-    copyOf(current, ".timeline"),
-    element("ul", { className: "bars" }, ...bars.map(bar)),
-    copyOf(current, ".before"),
-    element("p", { className: "axis" }, copyOf(current, ".axis .end")),
-  );
+  const { map } = details.patterns[current];
+  byId("opened-chart").replaceChildren(...chart("now"));
+  byId("before-chart")?.replaceChildren(...chart("before"));
   byId("map-part").hidden = !map;
   if (!map) return;
   const canvas = byId("map");
@@ -108,28 +128,29 @@ function unpackFileLists() {
 
 function offerFiles() {
   const { group, own, matches } = details.patterns[current];
-  const options = [new Option(`In all groups (${matches.toLocaleString("en")})`, "all")];
-  if (own && own < matches) {
-    options.unshift(new Option(`In ${group} (${own.toLocaleString("en")})`, "own"));
-  }
+  const options = [new Option(`In all groups (${grouped(matches)})`, "all")];
+  if (own && own < matches) options.push(new Option(`In ${labelOf(group)} (${grouped(own)})`, "own"));
   byId("which-files").replaceChildren(...options);
+  byId("last-file").value = byId("last-file").max = matches;
   showFiles();
 }
 
 async function showFiles() {
   const { names, groups, lists } = await (fileLists ??= unpackFileLists());
-  const { group, own, matches } = details.patterns[current];
+  const { group, matches } = details.patterns[current];
   const onlyOwn = byId("which-files").value === "own";
-  listedFiles = lists[current].filter((i) => !onlyOwn || groups[i] === group).map((i) => names[i]);
+  const last = Math.min(Math.max(Number(byId("last-file").value || matches), 0), matches);
+  const numbers = lists[current].slice(0, last).filter((i) => !onlyOwn || groups[i] === group);
+  listedFiles = numbers.map((i) => names[i]);
   const preview = listedFiles.slice(0, PREVIEWED_FILES);
   if (listedFiles.length > PREVIEWED_FILES) preview.push("…");
   byId("file-list").textContent = preview.join("\n");
   byId("copy").disabled = byId("download").disabled = !listedFiles.length;
   byId("file-note").textContent =
-    listedFiles.length < (onlyOwn ? own : matches)
-      ? `This page has room for the ${listedFiles.length.toLocaleString("en")} most typical.` +
+    lists[current].length < last
+      ? `This page has room for the ${grouped(lists[current].length)} most typical.` +
         " matches.parquet has them all."
-      : "";
+      : `${grouped(listedFiles.length)} of ${grouped(matches)} listed.`;
 }
 
 const fileText = () => listedFiles.map((name) => `${name}\n`).join("");
@@ -145,7 +166,7 @@ function copyFiles() {
   getSelection().removeAllRanges();
   document.oncopy = null;
   byId("file-note").textContent = copied
-    ? `Copied ${listedFiles.length.toLocaleString("en")} of the paths.`
+    ? `Copied ${grouped(listedFiles.length)} of the paths.`
     : "The browser did not allow copying. Download the list instead.";
 }
 
@@ -155,43 +176,98 @@ function downloadFiles() {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// Opening and closing
-
-function setAddress(fragment) {
-  if (location.protocol !== "about:") history.replaceState(null, "", `#${fragment}`);
+async function downloadDownTo(rank) {
+  byId("last-file").value = rank;
+  await showFiles();
+  downloadFiles();
 }
 
-function openPattern(number) {
-  if (!cardOf(number)) return;
-  current = number;
-  const { id } = details.patterns[number];
-  dialog.className = cardOf(number).className.replace(/card |large |small /g, "");
-  dialog.setAttribute("aria-label", id);
-  byId("opened-heading").replaceChildren(copyOf(number, "header"), copyOf(number, ".facts"));
-  byId("previous").setAttribute("aria-disabled", !cardOf(number - 1));
-  byId("next").setAttribute("aria-disabled", !cardOf(number + 1));
+// Opening and closing
+
+const parentOf = (card) => card.parentElement.closest("article");
+
+/** The pattern so many steps on, among those beside the open one that the filter shows. */
+function neighbour(steps) {
+  const card = cardOf(current);
+  const cards = parentOf(card)?.querySelectorAll("li.pattern") ?? document.querySelectorAll("article");
+  const shown = [...cards].filter((one) => !one.hidden || one === card);
+  return shown[shown.indexOf(card) + steps]?.dataset.pattern;
+}
+
+function showText() {
+  const [card, facts] = [cardOf(current), copyOf(current, ".facts")];
+  byId("opened-heading").replaceChildren(copyOf(current, "header"), facts);
+  const terms = [...facts.children].flatMap(({ textContent, title }) => [
+    element("dt", {}, textContent),
+    element("dd", {}, title),
+  ]);
+  byId("meanings").replaceChildren(...terms);
+
+  const parent = parentOf(card)?.dataset.pattern;
+  byId("to-parent").hidden = !parent;
+  byId("to-parent").textContent = parent ? `Folded under ${details.patterns[parent].id}` : "";
+  byId("to-parent").onclick = () => openPattern(parent);
+  const folded = copyOf(current, ".folded");
+  if (folded) folded.open = true;
+  byId("opened-folded").replaceChildren(folded);
+  byId("opened-folded").hidden = !folded;
+  for (const copy of byId("opened-folded").querySelectorAll("[id]")) copy.removeAttribute("id");
+}
+
+function showPattern(number) {
+  current = Number(number);
+  dialog.dataset.kind = cardOf(current).dataset.kind;
+  dialog.toggleAttribute("data-matted", "matted" in cardOf(current).dataset);
+  dialog.setAttribute("aria-label", details.patterns[current].id);
+  byId("previous").setAttribute("aria-disabled", !neighbour(-1));
+  byId("next").setAttribute("aria-disabled", !neighbour(1));
+  showText();
   showPictures();
   showCharts();
   offerFiles();
-  if (!dialog.open) {
-    dialog.showModal();
-    byId("close").focus();
-  }
+  const arriving = !dialog.open;
+  if (arriving) dialog.showModal();
+  if (arriving || !dialog.querySelector(":focus")?.checkVisibility()) byId("close").focus();
   dialog.scrollTop = 0;
-  setAddress(`open=${encodeURIComponent(id)}`);
 }
 
-function openFromAddress() {
-  const id = new URLSearchParams(location.hash.slice(1)).get("open");
-  openPattern(details.patterns.findIndex((pattern) => pattern.id === id));
+// An opened pattern is one entry of the history, so that Back closes it. A notebook's frame has
+// no address to change.
+const hasAddress = location.protocol !== "about:";
+
+function openPattern(number) {
+  if (number === undefined) return;
+  const address = `#open=${encodeURIComponent(details.patterns[number].id)}`;
+  if (hasAddress && dialog.open) history.replaceState(history.state, "", address);
+  else if (hasAddress) history.pushState({ opened: true }, "", address);
+  byId("notice").hidden = true;
+  showPattern(number);
+}
+
+const idInAddress = () => new URLSearchParams(location.hash.slice(1)).get("open");
+
+function followAddress() {
+  const id = idInAddress();
+  const number = details.patterns.findIndex((pattern) => pattern.id === id);
+  byId("notice").hidden = id === null || number >= 0;
+  byId("notice").textContent = `This page has no pattern “${id}”. The link may be for another report.`;
+  if (number >= 0) return showPattern(number);
+  dialog.close();
+  if (id !== null) scrollTo(0, 0);
+}
+
+function leaveAddress() {
+  if (dialog.open || idInAddress() !== details.patterns[current].id) return;
+  if (history.state?.opened) history.back();
+  else history.replaceState(null, "", "#");
 }
 
 document.addEventListener("click", (event) => {
-  const opener = event.target.closest("a[data-pattern], article .open, article .row");
+  const opener = event.target.closest("a[data-pattern], .open, article .row, .folded li");
   const link = event.target.closest("a[href^='#']");
   // In a notebook's frame, following a link would load the notebook's own address.
   if (link) event.preventDefault();
-  if (opener) openPattern(Number(opener.closest("[data-pattern]").dataset.pattern));
+  if (opener) openPattern(opener.closest("[data-pattern]").dataset.pattern);
   else if (link) {
     const section = byId(link.getAttribute("href").slice(1));
     section.tabIndex = -1;
@@ -201,43 +277,73 @@ document.addEventListener("click", (event) => {
 });
 
 dialog.addEventListener("keydown", (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (step && !event.altKey && !event.target.matches("input, select, pre")) {
-    openPattern(current + step);
+  const steps = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (steps && !event.altKey && !event.target.matches("input, select, pre")) {
+    openPattern(neighbour(steps));
   }
 });
 dialog.addEventListener("mousedown", (event) => {
   const { left, right } = dialog.getBoundingClientRect();
-  if (event.clientX < left || event.clientX > right) dialog.close();
+  if (event.target === dialog && (event.clientX < left || event.clientX > right)) dialog.close();
 });
-dialog.addEventListener("close", () => setAddress(""));
-dialog.querySelector(".switch").addEventListener("change", (event) => {
-  dialog.dataset.view = event.target.value;
-  showPictures();
-});
-byId("previous").addEventListener("click", () => openPattern(current - 1));
-byId("next").addEventListener("click", () => openPattern(current + 1));
+dialog.addEventListener("close", leaveAddress);
+byId("previous").addEventListener("click", () => openPattern(neighbour(-1)));
+byId("next").addEventListener("click", () => openPattern(neighbour(1)));
 byId("close").addEventListener("click", () => dialog.close());
 byId("which-files").addEventListener("change", showFiles);
+byId("last-file").addEventListener("input", showFiles);
 byId("copy").addEventListener("click", copyFiles);
 byId("download").addEventListener("click", downloadFiles);
-window.addEventListener("hashchange", openFromAddress);
+window.addEventListener("hashchange", followAddress);
 
-for (const filter of document.querySelectorAll(".filter select")) {
-  filter.addEventListener("change", () => {
-    const [section, group] = [filter.closest("section"), filter.value];
-    section.classList.toggle("filtered", Boolean(group));
-    for (const card of section.querySelectorAll("article")) {
-      card.hidden = Boolean(group) && card.dataset.group !== group;
-    }
-    for (const more of section.querySelectorAll("details")) more.open = Boolean(group);
-  });
+// The switch and the filter. A browser may restore either when the reader comes back to the page.
+
+function applyView() {
+  dialog.dataset.view = dialog.querySelector(".switch :checked").value;
+  if (dialog.open) showPictures();
 }
 
+function applyFilter() {
+  const group = document.querySelector(".filter select")?.value;
+  byId("findings")?.classList.toggle("filtered", Boolean(group));
+  for (const part of document.querySelectorAll("#findings .part")) {
+    const cards = [...part.querySelectorAll("article")];
+    for (const card of cards) card.hidden = Boolean(group) && card.dataset.group !== group;
+    part.hidden = cards.every((card) => card.hidden);
+    for (const more of part.querySelectorAll(".more")) more.open = Boolean(group);
+  }
+}
+
+dialog.querySelector(".switch").addEventListener("change", applyView);
+document.querySelector(".filter select")?.addEventListener("change", applyFilter);
+window.addEventListener("pageshow", () => {
+  applyView();
+  applyFilter();
+});
+
+// Printing: paper cannot unfold anything, and a modal dialog does not break well across pages.
+
+window.addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  for (const one of closed) one.open = true;
+  const modal = dialog.open;
+  if (modal) {
+    dialog.close();
+    dialog.show();
+  }
+  const restore = () => {
+    for (const one of closed) one.open = false;
+    if (!modal) return;
+    dialog.close();
+    dialog.showModal();
+  };
+  window.addEventListener("afterprint", restore, { once: true });
+});
+
 for (const link of document.querySelectorAll("#overview a")) {
-  const row = [...cardOf(link.dataset.pattern).querySelectorAll("img")];
-  const shown = row.slice(0, link.closest(".dense") ? 1 : 3);
+  const row = [...cardOf(link.dataset.pattern).querySelectorAll(".row :is(.member, .original) img")];
+  const shown = row.slice(0, link.closest(".dense") ? 1 : 2);
   link.prepend(...shown.map(({ src }) => element("img", { src, alt: "" })));
 }
 document.documentElement.classList.add("interactive");
-openFromAddress();
+followAddress();

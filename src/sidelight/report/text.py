@@ -1,0 +1,33 @@
+"""A comparison as lines of text, for the terminal and for `repr`."""
+
+from collections.abc import Iterator
+
+from sidelight.comparison import Comparison
+from sidelight.report import outline, verdict, wording
+
+
+def lines(comparison: Comparison, most: int, *, brief: bool = False) -> Iterator[str]:
+    """The verdict and at most `most` leading patterns; unless `brief`, with all their figures."""
+    yield f"{verdict.headline(comparison)}. {verdict.explanation(comparison)}"
+    yield from filter(None, [verdict.separation(comparison)])
+    yield from verdict.cautions(comparison)
+
+    sought = comparison.command == "find"
+    patterns = [p for p in comparison.patterns if p.kind == "unique" or sought]
+    leaders = [p for p in outline.by_importance(patterns) if p.parent is None]
+    folded = outline.folded(patterns)
+    for part, shown in outline.parts(leaders[:most]).items():
+        yield from [""] * (not brief)
+        yield f"{verdict.heading(comparison, part)[0]}:"
+        for pattern in shown:
+            chance = wording.chance(comparison, pattern)
+            yield f"  {pattern.id}: {wording.sentence(comparison, pattern)}" + (
+                chance and f" ({chance})"
+            )
+            remarks = [wording.expectation(pattern)]
+            if children := folded[pattern.id]:
+                remarks.append(f"Folded under it: {wording.counted(len(children), 'pattern')}.")
+            if any(remarks) and not brief:
+                yield "    " + " ".join(filter(None, remarks))
+    if len(leaders) > most:
+        yield f"  ... and {len(leaders) - most} more in the report."

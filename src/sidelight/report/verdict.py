@@ -1,0 +1,197 @@
+"""What a comparison as a whole comes to, and what that rests on, in plain text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sidelight.comparison import Comparison, Overall
+from sidelight.report import outline
+from sidelight.report.wording import counted, listed, p_value, percent, quoted, setting
+
+_OPTIONS = {
+    "by": "grouped by",
+    "control": "like with like by",
+    "unit": "one unit for each",
+    "exclude": "leaving out",
+    "ignore": "ignoring the area",
+}
+_DEFAULTS = {"detail": "normal", "method": "scan", "seed": 0}
+_SAID_OTHERWISE = ("cues", "backbone", "permutations")
+_CUES_NAMED = 5
+
+
+def headline(comparison: Comparison) -> str:
+    if comparison.verdict == "matched":
+        sought = [pattern for pattern in comparison.patterns if pattern.parent is None]
+        found = sum(map(outline.occurs, sought))
+        noun = ("query", "queries") if comparison.command == "find" else ("saved pattern",)
+        return f"Found {found:,} of {counted(len(sought), *noun)}"
+    if comparison.verdict == "untested":
+        return "The groups are too small to test"
+    if comparison.verdict == "no difference":
+        return "No difference found" + " in what could be checked" * bool(comparison.unchecked)
+    broken, others = _findings(comparison)
+    only_files = broken and not others and not _differ_overall(comparison)
+    return "The groups differ" + " in their broken files" * bool(only_files)
+
+
+def explanation(comparison: Comparison) -> str:
+    """The sentences that follow the headline."""
+    images = counted(sum(group.images for group in comparison.groups), "image")
+    if comparison.command == "find":
+        return _what_find_tested(comparison, images)
+    if comparison.verdict == "different":
+        return " ".join(_differences(comparison))
+    if comparison.verdict == "no difference":
+        return (
+            "No pattern is more frequent in one group than chance explains."
+            " A rarer or fainter difference could still show with more images."
+        )
+    if comparison.verdict == "untested":
+        return (
+            "Nothing here is a finding: the patterns only describe these images,"
+            " and chance alone could have produced them."
+        )
+    source = comparison.original and comparison.original.source
+    return (
+        f"The patterns of an earlier comparison{f' of “{source}”' if source else ''} were looked"
+        f" for in {images}. Nothing was tested again."
+    )
+
+
+def separation(comparison: Comparison) -> str:
+    """How well the groups can be told apart, and the findings' part in it; "" if not measured."""
+    overall = comparison.overall
+    if overall is None:
+        return ""
+    low, high = map(percent, overall.interval)
+    figures = (
+        f"right {percent(overall.accuracy)} of the time on held-out images (95% interval {low} to"
+        f" {high}), and guessing {percent(overall.chance)}."
+    )
+    findings = _findings(comparison)[1]
+    if not above_chance(overall):
+        why = " A pattern in a few images barely moves this figure." if findings else ""
+        return f"A classifier of the groups does no better than chance: it is {figures}{why}"
+    text = f"A classifier of the groups is {figures}"
+    if findings:
+        subject = "finding alone accounts" if findings == 1 else "findings alone account"
+        return f"{text} The {subject} for {overall.explained:.0%} of that gain."
+    return text if overall.significant else f"{text} That is too little to pass the test."
+
+
+def above_chance(overall: Overall) -> bool:
+    return overall.interval[0] > overall.chance
+
+
+def cautions(comparison: Comparison) -> Iterator[str]:
+    """What limits the verdict so much that it belongs beside it."""
+    if comparison.unchecked and comparison.verdict != "untested":
+        yield (
+            f"Not checked: the pictures of {quoted(comparison.unchecked)}. There are too few"
+            " usable images to compare, so a difference could be missed."
+        )
+    if comparison.settings.get("unit") == "path" and comparison.verdict != "matched":
+        yield (
+            "Every file was declared a separate observation (--unit path). If some are frames of"
+            " one sequence or views of one scene, chance can pass for a finding."
+        )
+
+
+def options(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    """Words and a value for each option that is not at its default, and for the cues.
+
+    An option that is unknown here is given by its key, so that none goes undisclosed.
+    """
+    settings = comparison.settings
+    for key, value in settings.items():
+        if key not in _SAID_OTHERWISE and value != _DEFAULTS.get(key) and setting(value):
+            yield _OPTIONS.get(key, key.replace("_", " ")), setting(value)
+    if settings.get("cues"):
+        yield "looking with", _cues(settings)
+
+
+def heading(comparison: Comparison, part: outline.Part) -> tuple[str, str]:
+    """The title of a part of the patterns, and a sentence or two about it."""
+    matched = comparison.command == "match"
+    if part == "broken":
+        return "Broken files", "Files that hold no usable picture of their own."
+    if part == "artefacts":
+        return "Likely artefacts", (
+            "Overlays and traces of processing. They come from how the images were made, not from"
+            " what they show, and a model can use them as shortcuts."
+        )
+    if part == "descriptive":
+        return "Descriptive only", (
+            "Not findings: their groups are too small to test, and a random split gives patterns"
+            " that look as convincing."
+        )
+    if part == "common" and comparison.command == "find":
+        tested = comparison.verdict in ("different", "no difference")
+        return "No difference between the groups" if tested else "What was looked for", ""
+    if part == "common":
+        return "Common patterns", (
+            f"What the groups {'of the earlier comparison had' if matched else 'have'} in common,"
+            " the most consistent first. These are descriptions, and are not tested."
+        )
+    noun = "saved patterns" if matched else "findings"
+    follows = next(iter(outline.parts(comparison.patterns))) != part
+    return f"Other {noun}" if follows else noun.capitalize(), (
+        "Those that were found come first." if matched else "The strongest comes first."
+    )
+
+
+def _findings(comparison: Comparison) -> tuple[int, int]:
+    """How many leading findings are about broken files, and how many about the pictures."""
+    parts = outline.parts(comparison.patterns)
+    others = [*parts.get("artefacts", ()), *parts.get("findings", ())]
+    return len(parts.get("broken", ())), len(others)
+
+
+def _differ_overall(comparison: Comparison) -> bool:
+    return comparison.overall is not None and comparison.overall.significant
+
+
+def _differences(comparison: Comparison) -> Iterator[str]:
+    (broken, others), overall = _findings(comparison), comparison.overall
+    beyond_chance = "more frequent in one group than chance explains"
+    if broken:
+        kinds = counted(broken, "kind of broken file is", "kinds of broken file are")
+        yield f"{kinds} {beyond_chance}."
+    if others:
+        verb = "is" if others == 1 else "are"
+        patterns = counted(others, "pattern")
+        yield (
+            f"So {verb} {patterns} in the pictures."
+            if broken
+            else f"{patterns} {verb} {beyond_chance}, even allowing for the whole search."
+        )
+        artefacts = len(outline.parts(comparison.patterns).get("artefacts", ()))
+        if 0 < artefacts < others:
+            yield f"Of these, {counted(artefacts, 'is a likely artefact', 'are likely artefacts')}."
+    elif overall is None:
+        yield "What the pictures show was not tested."
+    elif overall.significant and overall.p_value is not None:
+        chance = p_value(overall.p_value, comparison.settings.get("permutations"))
+        yield (
+            f"The pictures differ as a whole ({chance}), but no single pattern carries the"
+            " difference."
+        )
+    else:
+        yield "No difference was found in the pictures that are left."
+
+
+def _what_find_tested(comparison: Comparison, images: str) -> str:
+    if comparison.verdict in ("matched", "untested"):
+        return f"{images} were searched. Nothing was tested."
+    found = sum(_findings(comparison))
+    some = f"{found:,} {'is' if found == 1 else 'are'}" if found else "none is"
+    return (
+        f"Of {counted(len(comparison.patterns), 'thing')} looked for in {images}, {some} more"
+        " frequent in one group than chance explains."
+    )
+
+
+def _cues(settings: dict[str, Any]) -> str:
+    cues = [cue for cue in settings["cues"] if cue != "deep"]
+    model = f"the model {settings.get('backbone')}" if "deep" in settings["cues"] else "no model"
+    return listed([*(cues if len(cues) <= _CUES_NAMED else [f"{len(cues)} cues"]), model])
