@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sidelight.collection import content_key, read_collection, read_picture
-from sidelight.collection.sources import part
+from sidelight.collection.sources import limits
 from sidelight.errors import InputError, UnreadableError
 
 
@@ -115,7 +115,7 @@ def test_raw_files_are_faults_of_their_group(tree):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("gone", "does not exist"), ("docs", "no images"), ("docs/a.xlsx", "CSV UTF-8")],
+    [("gone", "does not exist"), ("docs", "no images"), ("docs/a.xlsx", "not a readable workbook")],
 )
 def test_bad_sources(tree, name, message):
     with pytest.raises(InputError, match=message):
@@ -123,7 +123,7 @@ def test_bad_sources(tree, name, message):
 
 
 def test_limit_on_images(tree, monkeypatch):
-    monkeypatch.setattr(part, "MAX_IMAGES", 2)
+    monkeypatch.setattr(limits, "MAX_IMAGES", 2)
     with pytest.raises(InputError, match="more than 2 images"):
         read_collection(tree("1.jpg", "2.jpg", "3.jpg"))
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from sidelight.collection import read_collection
-from sidelight.collection.sources import part
+from sidelight.collection.sources import limits
 from sidelight.errors import InputError
 
 FILES = ["a/1.jpg", "a/é.jpg", "b/3.jpg"]
@@ -111,8 +111,8 @@ def test_several_tables(table):
     [
         ("", "it is empty"),
         (
-            "name,site\n1.jpg,x",
-            "needs a header with a 'path' column; its first line is 'name,site'",
+            "name,site\n9.jpg,x",
+            "needs a 'path' column, or another that names files .* it has name, site",
         ),
         ("path,site\n", "no rows"),
         ("path\nx/9.jpg\n", "none of the files .* exists"),
@@ -148,7 +148,7 @@ def test_two_foreign_paths_are_not_taken_for_one_file(table):
 
 
 def test_limit_on_rows(table, monkeypatch):
-    monkeypatch.setattr(part, "MAX_IMAGES", 2)
+    monkeypatch.setattr(limits, "MAX_IMAGES", 2)
     with pytest.raises(InputError, match="more than 2 images or rows"):
         read_collection(table(CLEAN))
 

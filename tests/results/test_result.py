@@ -29,7 +29,7 @@ def test_exports_are_saved_with_the_result(tmp_path):
         assert (tmp_path / name).read_bytes() == (tmp_path / "out" / name).read_bytes()
     assert pl.read_csv(tmp_path / "matches.csv")["path"].equals(result.matches["path"])
     coco = json.loads((tmp_path / "matches.coco.json").read_text())
-    assert coco["annotations"][0]["segmentation"] == {"size": [40, 80], "counts": [0, 3200]}
+    assert coco["annotations"][0]["segmentation"] == [[0, 0, 0, 40, 80, 40, 80, 0]]
 
 
 def test_the_early_check_knows_which_exports_will_be_written(tmp_path):

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 
 from sidelight.comparison import MATCH_SCHEMA
 from sidelight.paths import common_folder
-from sidelight.store.exports import coco_bytes, csv_bytes, run_lengths
+from sidelight.store.exports import coco_bytes, csv_bytes, outlines
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 
@@ -41,13 +41,15 @@ def test_byte_order_mark_only_where_excel_needs_it():
 
 
 @pytest.mark.parametrize("size", [(7, 9), (50, 31), (3, 4), (1, 1)])
-@pytest.mark.parametrize("fill", [0.0, 0.5, 1.0])
-def test_run_lengths_decode_to_the_resized_mask(size, fill):
+@pytest.mark.parametrize("fill", [0.0, 0.5, 0.8, 1.0])
+def test_outlines_fill_in_to_the_resized_mask(size, fill):
     mask = np.random.default_rng(0).random((7, 9)) < fill
     rows = ((np.arange(size[0]) + 0.5) * 7 / size[0]).astype(int)
     columns = ((np.arange(size[1]) + 0.5) * 9 / size[1]).astype(int)
-    encoded = {"size": list(size), "counts": run_lengths(mask, *size).tolist()}
-    decoded = coco_mask.decode(coco_mask.frPyObjects(encoded, *size))
+    decoded = np.zeros(size, np.uint8)
+    for polygon in outlines(mask, *size):
+        (encoded,) = coco_mask.frPyObjects([polygon.ravel().tolist()], *size)
+        decoded += coco_mask.decode(encoded)
     np.testing.assert_array_equal(decoded, mask[np.ix_(rows, columns)])
 
 
@@ -70,6 +72,7 @@ def test_pycocotools_reads_masks_boxes_and_frames(tmp_path):
     assert [coco.cats[a["category_id"]]["name"] for a in coco.anns.values()] == [r[0] for r in rows]
     np.testing.assert_array_equal(coco.annToMask(coco.anns[1]), np.kron(mask, np.ones((10, 20))))
     for annotation in coco.anns.values():
+        assert annotation["iscrowd"] == 0 and isinstance(annotation["segmentation"], list)
         encoded = coco.annToRLE(annotation)
         assert coco_mask.area(encoded) == annotation["area"]
         assert coco_mask.toBbox(encoded).tolist() == annotation["bbox"]

@@ -6,7 +6,9 @@ from typer import Argument, Option
 
 Sources = Annotated[
     list[str],
-    Argument(metavar="SOURCE...", help="Folders, videos, or tables with a 'path' column."),
+    Argument(
+        metavar="SOURCE...", help="Folders, archives, videos, tables, COCO JSON or YOLO YAML."
+    ),
 ]
 By = Annotated[
     list[str] | None,
@@ -41,6 +43,17 @@ Ignore = Annotated[
 Exclude = Annotated[
     list[str] | None,
     Option(metavar="GLOB", help="Leave out files or folders that match. May be repeated."),
+]
+PathTemplate = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN_OR_TEMPLATE",
+        help="A table's column of files, or a template such as '{Folder}/{File}.jpg'.",
+    ),
+]
+Objects = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS", help="Look only at this class's annotated objects, or at 'all'."),
 ]
 PixelRange = Annotated[
     str | None,

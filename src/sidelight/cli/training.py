@@ -43,6 +43,7 @@ def train(
     cues: options.Cues = None,
     backbone: options.Backbone = None,
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
     pixel_range: options.PixelRange = None,
     bands: options.Bands = None,
     force: options.Force = False,
@@ -68,6 +69,7 @@ def train(
             cues=cues,
             backbone=backbone,
             exclude=exclude,
+            path=path,
             pixel_range=pixel_range,
             bands=bands,
             seed=seed,
@@ -94,6 +96,7 @@ def predict(
     out: Table,
     scores: Annotated[bool, Option("--scores", help="Add a column for every class.")] = False,
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
     force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -107,15 +110,9 @@ def predict(
 
     check_table_destination(out, sources, force)
     with progress_bars() as progress:
-        runtime: RuntimeOptions = {
-            "jobs": jobs,
-            "device": device,
-            "cache": cache,
-            "cluster": cluster,
-            "progress": progress,
-        }
+        runtime = _runtime(jobs, device, cache, cluster, progress)
         loaded = load_model(model)
-        collection = loaded.open(sources, exclude=exclude, **runtime)
+        collection = loaded.open(sources, exclude=exclude, path=path, **runtime)
         table = loaded.predict(collection, scores=scores, **runtime)
     _write(table, collection.notes, out, force, json)
 
@@ -126,6 +123,7 @@ def encode(
     sources: options.Sources,
     out: Table,
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
     force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -139,15 +137,9 @@ def encode(
 
     check_table_destination(out, sources, force)
     with progress_bars() as progress:
-        runtime: RuntimeOptions = {
-            "jobs": jobs,
-            "device": device,
-            "cache": cache,
-            "cluster": cluster,
-            "progress": progress,
-        }
+        runtime = _runtime(jobs, device, cache, cluster, progress)
         loaded = load_model(model)
-        collection = loaded.open(sources, exclude=exclude, **runtime)
+        collection = loaded.open(sources, exclude=exclude, path=path, **runtime)
         table = loaded.encode(collection, **runtime)
     _write(table, collection.notes, out, force, json)
 
@@ -162,6 +154,7 @@ def evaluate(
         Option(metavar="DIR", help="A folder for each class's results and the confusion plot."),
     ] = None,
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
     force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -180,6 +173,7 @@ def evaluate(
             sources,
             label,
             exclude=exclude,
+            path=path,
             jobs=jobs,
             device=device,
             cache=cache,
@@ -227,6 +221,7 @@ def words(
     sources: options.Sources,
     out: Annotated[str, Option(metavar="FILE", help="The .html page to write.")],
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
     force: options.Force = False,
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
@@ -236,20 +231,27 @@ def words(
 ) -> None:
     """Show a model's most telling words, and where the evidence lies in images."""
     from sidelight.workflows.classify.model import load_model
+    from sidelight.workflows.classify.word_maps import check_page_destination
 
+    check_page_destination(out, force)
     with progress_bars() as progress:
-        summary = load_model(model).write_words(
-            sources,
-            out,
-            exclude=exclude,
-            force=force,
-            jobs=jobs,
-            device=device,
-            cache=cache,
-            cluster=cluster,
-            progress=progress,
-        )
+        runtime = _runtime(jobs, device, cache, cluster, progress)
+        loaded = load_model(model)
+        collection = loaded.open(sources, exclude=exclude, path=path, **runtime)
+        summary = loaded.write_words(collection, out, force=force, **runtime)
     _finish(summary | {"out": out}, json, f"Wrote {out}")
+
+
+def _runtime(
+    jobs: int | None, device: str, cache: str | None, cluster: str | None, progress: Any
+) -> "RuntimeOptions":
+    return {
+        "jobs": jobs,
+        "device": device,
+        "cache": cache,
+        "cluster": cluster,
+        "progress": progress,
+    }
 
 
 def _write(

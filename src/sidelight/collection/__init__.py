@@ -8,6 +8,7 @@ from sidelight.collection.keys.grouping import Grouping
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.collection.reading import Globs, Numbers, Reading
 from sidelight.collection.sources.opening import read_collection
+from sidelight.collection.sources.registry import register_reader
 
 __all__ = [
     "Collection",
@@ -21,5 +22,6 @@ __all__ = [
     "content_key",
     "read_collection",
     "read_picture",
+    "register_reader",
     "summarise_keys",
 ]

@@ -16,6 +16,7 @@ from sidelight.collection.keys.dates import Moment, parse_dates
 from sidelight.collection.keys.derived import DATE_PARTS, DERIVED, Circumstances
 from sidelight.collection.keys.grouping import CROSS, Grouping, cross, group_codes, group_values
 from sidelight.collection.keys.numbers import parse_numbers
+from sidelight.collection.keys.splits import SPLITS, split_of
 from sidelight.collection.keys.values import Column, key_name, merge_rows, texts
 from sidelight.collection.reading import Reading
 from sidelight.collection.sources.part import ABSENT, Levels, levels_below_shared_folder
@@ -57,6 +58,9 @@ class Collection:
     shots : (n,) each frame's shot in its video; -1 for a still image.
     reading : the files excluded, and the range and bands that the items carry.
     notes : sentences for the reader on what was left out, and how the images are shown.
+    splits : for each item, the split that the data set's own files put it in.
+    patients : (n,) codes of the patients of DICOM files, or -1.
+    folders_first : whether the sources are folders, so that their columns were only found there.
     """
 
     items: list[Item]
@@ -71,6 +75,9 @@ class Collection:
     threads: int = 1
     reading: Reading = field(default_factory=Reading)
     notes: tuple[str, ...] = ()
+    splits: Column | None = None
+    patients: np.ndarray | None = None
+    folders_first: bool = False
 
     def __len__(self) -> int:
         return len(self.items)
@@ -86,7 +93,7 @@ class Collection:
         """The groups by a key, by several crossed, or by a value for each image or row.
 
         With no key, several sources are one group each; a table goes by its `label` column; and
-        otherwise the subfolders are the groups.
+        otherwise the subfolders, or else the splits, are the groups.
         """
         if isinstance(keys, str):
             return self._by_key(keys)
@@ -100,8 +107,14 @@ class Collection:
         """(n,) codes of the items that count once together, and what such a unit is called.
 
         Frames of a video are one unit if every group with video then has `ENOUGH_VIDEOS` units,
-        and otherwise frames of a shot are. A still image is a unit of its own.
+        and otherwise frames of a shot are. A still image is a unit of its own, except that the
+        DICOM files of a patient are one.
         """
+        if self.patients is not None:
+            others, noun = replace(self, patients=None).natural_units(grouping)
+            codes = np.where(self.patients >= 0, len(self) + self.patients, others)
+            noun = "patient" if (self.patients >= 0).mean() > 0.5 else f"patient or {noun}"
+            return np.unique(codes, return_inverse=True)[1], noun
         frames = self.shots >= 0
         if not frames.any():
             return np.arange(len(self)), "image"
@@ -149,6 +162,8 @@ class Collection:
             levels=[self.levels[i] for i in chosen],
             shots=self.shots[chosen],
             rows=None,
+            splits=self.splits and [self.splits[i] for i in chosen],
+            patients=None if self.patients is None else self.patients[chosen],
         )
 
     @cached_property
@@ -164,20 +179,33 @@ class Collection:
     def _built_in(self) -> list[str]:
         parent = ["parent"] if self._folder_keys else []
         video = ["video", "shot"] if (self.shots >= 0).any() else []
-        return ["source", *self._folder_keys, *parent, *video, *DERIVED]
+        split = ["split"] if any(self._split_names) else []
+        return ["source", *self._folder_keys, *parent, *split, *video, *DERIVED]
+
+    @cached_property
+    def _split_names(self) -> Column:
+        """By the data set's own files, or else the names of the folders, or else the source's."""
+        places = list(zip(self.levels, self.sources.tolist(), strict=True))
+        named = {(at, code): split_of([*at, self.source_names[code]]) for at, code in set(places)}
+        listed = self.splits or [None] * len(self)
+        return [own or named[place] for own, place in zip(listed, places, strict=True)]
 
     def _default(self) -> Grouping:
         if len(self.source_names) > 1:
             return self._by_built_in("source")
-        for key in _LABEL_COLUMNS:
-            if key in self.columns:
-                return self._by_key(key)
+        label = next((key for key in _LABEL_COLUMNS if key in self.columns), None)
+        if label and not self.folders_first:
+            return self._by_key(label)
         # A level with one name, as in data/images/{cat,dog}, only wraps the groups.
         candidates = [*self._folder_keys, *(["video"] if "video" in self._built_in else [])]
-        for key in candidates:
-            if len((grouping := self._look_up(key)).names) > 1:
-                return grouping
-        return self._look_up(candidates[0]) if candidates else self._by_built_in("source")
+        found = next((g for g in map(self._look_up, candidates) if len(g.names) > 1), None)
+        if label:
+            labels = self._look_up(label)
+            if len(labels.names) > 1 and (found is None or _too_fine(found, labels)):
+                return labels
+        if found is None and "split" in self.keys():
+            found = splits if len((splits := self._look_up("split")).names) > 1 else None
+        return found or self._look_up(candidates[0] if candidates else "source")
 
     def _lists_keys(self, values: Sequence[Any]) -> bool:
         """Whether a list holds keys (or lists of values) to cross, rather than the values."""
@@ -256,6 +284,9 @@ class Collection:
                 if ordered.ordered
                 else group_codes(self.sources, self.source_names, False, name)
             )
+        if name == "split":
+            codes = [SPLITS.index(split) if split else -1 for split in self._split_names]
+            return group_codes(codes, SPLITS, False, name)
         if name in ("video", "shot"):
             return self._by_video(name)
         if name in DERIVED:
@@ -318,3 +349,9 @@ class Collection:
         plain = self._look_up(name)
         moments = [*parse_dates(list(plain.names), name), None]
         return [moments[code] for code in plain.codes.tolist()]
+
+
+def _too_fine(folders: Grouping, labels: Grouping) -> bool:
+    """Whether folders are more than the labels, and mostly too small to test, as patients' are."""
+    sizes = np.bincount(folders.codes[folders.codes >= 0])
+    return len(sizes) > len(labels.names) and bool(np.median(sizes) < ENOUGH_VIDEOS)

@@ -5,7 +5,7 @@ import threading
 import time
 from typing import IO, Protocol
 
-from sidelight.collection.files import is_url, kind_of, open_file, stamp_of
+from sidelight.collection.files import is_packed, is_url, kind_of, open_file, stamp_of
 
 _SETTLED = 3.0  # seconds; more than the coarsest file system's clock step
 _SMALL = 256 * 1024  # bytes; hashing this much costs about as much as looking up a note
@@ -71,6 +71,8 @@ def _signature(path: str) -> str | None:
         return f"digest {stamp.text}"
     if stamp.size < _SMALL and kind_of(path) != "video":
         return None
+    if is_packed(path):
+        return f"digest {stamp.text}"
     with open_file(path) as file:
         ends = hashlib.sha256(file.read(_SAMPLE))
         file.seek(max(stamp.size - _SAMPLE, 0))

@@ -1,4 +1,7 @@
-"""Files on this machine and behind fsspec URLs, handled alike."""
+"""Files on this machine, behind fsspec URLs and in archives, handled alike.
+
+An archive is a folder: `photos.zip/a/1.jpg` is the path of one of its files.
+"""
 
 import io
 import math
@@ -6,12 +9,15 @@ import os
 import posixpath
 import re
 import secrets
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from sidelight import remote
+from sidelight.collection.archives import Archive, open_archive
 from sidelight.errors import InputError, UnreadableError
 
 RAW_SUFFIXES = [
@@ -35,15 +41,23 @@ RAW_SUFFIXES = [
     "3fr",
     "iiq",
 ]
+DICOM_SUFFIXES = ("dcm", "dicom", "ima")
+SHEET_SUFFIXES = ("xlsx", "xlsm", "xls", "ods")
+TABLE_SUFFIXES = ("csv", "tsv", "tab", "parquet", "pq", "jsonl", "ndjson", *SHEET_SUFFIXES)
 _KINDS = {
     "image": "jpg jpeg jpe jfif mpo png apng webp tif tiff bmp gif avif heic heif hif jp2 ppm pgm"
-    " pbm pnm pfm btf",
+    f" pbm pnm pfm btf {' '.join(DICOM_SUFFIXES)}",
     "video": "mp4 m4v mov mkv webm avi mpg mpeg mts m2ts ts wmv asf flv 3gp ogv mxf dv vob",
-    "table": "csv tsv tab parquet pq jsonl ndjson",
-    "foreign": " ".join([*RAW_SUFFIXES, "dcm exr jxl psd svg"]),
+    "table": " ".join(TABLE_SUFFIXES),
+    "foreign": " ".join([*RAW_SUFFIXES, "exr jxl psd svg"]),
 }
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
 _URL = re.compile(r"[a-zA-Z][\w+.-]+(://|::[\w:]+://)")
+_ARCHIVE = r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)"
+_ARCHIVE_NAME = re.compile(_ARCHIVE + r"(\?.*)?$", re.IGNORECASE)
+_IN_ARCHIVE = re.compile(rf"({_ARCHIVE}|\.parquet|\.pq)(?=[/\\])", re.IGNORECASE)
+_OPEN_ARCHIVES = 64
+_opening = threading.Lock()
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 _run = [secrets.token_hex(8)]
@@ -70,6 +84,11 @@ def suffix_of(path: str) -> str:
 def kind_of(path: str) -> str | None:
     """By extension: "image", "video", "table", "foreign" (a picture we do not read) or None."""
     return _KIND_OF.get(suffix_of(path))
+
+
+def without_suffix(name: str) -> str:
+    """The name of an archive or of another file of a known kind, less its extension."""
+    return posixpath.splitext(name)[0] if kind_of(name) else _ARCHIVE_NAME.sub("", name)
 
 
 def is_url(path: str) -> bool:
@@ -102,15 +121,40 @@ def parts_of(path: str) -> list[str]:
     return path.replace(os.sep, "/").split("/")
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Whether a path is a folder's own or lies under it."""
+    folder = folder.rstrip("/\\")
+    return path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/", "\\")
+
+
+def is_archive(path: str) -> bool:
+    """Whether a file is named as a zip or tar archive is."""
+    return _ARCHIVE_NAME.search(path) is not None and not is_folder(path)
+
+
+def is_packed(path: str) -> bool:
+    """Whether a path leads into an archive or a Parquet shard."""
+    return _member(path) is not None
+
+
+def can_read_in_place(path: str) -> bool:
+    """Whether the members of an archive can be named by paths that go on from its own."""
+    return not is_packed(path) and not (is_url(path) and ("?" in path or printable(path) != path))
+
+
 def is_folder(path: str) -> bool:
+    if packed := _member(path):
+        return packed[1] in _folders(packed[0])
     if not is_url(path):
         return Path(path).is_dir()
-    if remote.is_http(path) and kind_of(path):  # the driver takes any page for a folder
-        return False
+    if remote.is_http(path) and (kind_of(path) or _ARCHIVE_NAME.search(path)):
+        return False  # the driver takes any page for a folder
     return bool(remote.call(path, lambda system, inner: system.isdir(inner)))
 
 
 def exists(path: str) -> bool:
+    if packed := _member(path):
+        return packed[1] in packed[0].sizes or is_folder(path)
     if not is_url(path):
         return os.path.exists(path)  # noqa: PTH110 (Path.exists raises for a name too long)
     try:
@@ -120,21 +164,31 @@ def exists(path: str) -> bool:
     return True
 
 
-@contextmanager
-def open_file(path: str) -> Iterator[IO[bytes]]:
-    """Open a file for reading, or raise `UnreadableError`."""
-    file: IO[bytes]
+def open_file(path: str, large: bool = False) -> IO[bytes]:
+    """Open a file for reading, or raise `UnreadableError`.
+
+    A remote file is fetched whole, so that a decoder cannot take a network fault for damage,
+    unless it is `large` or a video.
+    """
+    if packed := _member(path):
+        return io.BytesIO(packed[0].read(packed[1]))
     try:
         if not is_url(path):
-            file = Path(path).open("rb")  # noqa: SIM115
-        elif kind_of(path) == "video":
-            file = io.BufferedReader(_RemoteFile(path))
-        else:  # fetched whole, so that a decoder cannot take a network fault for damage
-            file = io.BytesIO(remote.call(path, lambda system, inner: system.cat_file(inner)))
+            return open(path, "rb")  # noqa: PTH123 (Path doubles the time)
+        if large or kind_of(path) == "video":
+            return io.BufferedReader(_RemoteFile(path))
+        return io.BytesIO(remote.call(path, lambda system, inner: system.cat_file(inner)))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
-    with file:
-        yield file
+
+
+def read_text(path: str) -> str:
+    """A UTF-8 file's text, or `UnreadableError`."""
+    with open_file(path) as file:
+        try:
+            return file.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise UnreadableError("it is not UTF-8 text; save it as UTF-8") from error
 
 
 def reason_for(error: OSError) -> str:
@@ -149,6 +203,9 @@ def start_run() -> None:
 
 
 def stamp_of(path: str) -> Stamp:
+    if packed := _member(path):
+        archive, name, whole = packed
+        return Stamp(f"{whole.text} {name}", archive.sizes.get(name, 0), whole.changed)
     try:
         if is_url(path):
             info = remote.call(path, _info)
@@ -165,6 +222,8 @@ def stamp_of(path: str) -> Stamp:
 
 def names_in(folder: str) -> set[str]:
     """The names of the files directly in a folder; none if there is no such folder."""
+    if packed := _member(f"{folder}/"):
+        return _folders(packed[0]).get(packed[1], set())
     try:
         if is_url(folder):
             entries = remote.call(folder, _list)
@@ -175,6 +234,11 @@ def names_in(folder: str) -> set[str]:
         raise
     except (OSError, ValueError):  # ValueError: a name that no file can have
         return set()
+
+
+def folders_in(folder: str) -> list[str]:
+    """The names of the folders directly in a local folder."""
+    return sorted(next(os.walk(folder), ("", [], []))[1])
 
 
 def walk(
@@ -188,6 +252,9 @@ def walk(
     folder is listed twice. Such links are added to `skipped`. Folders and images that cannot be
     opened are added to `lost`, with their subfolders' names and the reason.
     """
+    if packed := _member(f"{root}/"):
+        yield from _walk_archive(root, *packed[:2], skipped)
+        return
     if is_url(root):
         yield from _walk_remote(root)
         return
@@ -230,6 +297,57 @@ def printable(name: str) -> str:
     if name.isascii():
         return name
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _member(path: str) -> tuple[Archive, str, Stamp] | None:
+    """The archive that a path leads into, the rest of the path, and the archive's stamp."""
+    for found in _IN_ARCHIVE.finditer(path):
+        outer, rest = path[: found.end()], path[found.end() + 1 :]
+        remotely = is_url(outer)
+        stamp = _remote_stamp(outer, _run[0], time.time() // 60) if remotely else _file_stamp(outer)
+        if stamp:
+            with _opening:
+                return _archive(outer, stamp), rest.replace("\\", "/").strip("/"), stamp
+    return None
+
+
+def _file_stamp(path: str) -> Stamp | None:
+    return stamp_of(path) if os.path.isfile(path) else None  # noqa: PTH113
+
+
+@lru_cache(_OPEN_ARCHIVES)
+def _remote_stamp(url: str, run: str, minute: float) -> Stamp | None:
+    """The last two arguments make it be asked for again."""
+    return stamp_of(url) if not is_folder(url) and exists(url) else None
+
+
+@lru_cache(_OPEN_ARCHIVES)
+def _archive(path: str, stamp: Stamp) -> Archive:
+    return open_archive(open_file(path, large=True), printable(path), stamp.size)
+
+
+@lru_cache(4)
+def _folders(archive: Archive) -> dict[str, set[str]]:
+    """The names of the files in each folder of an archive."""
+    folders: dict[str, set[str]] = {}
+    for member in archive.sizes:
+        folder, _, name = member.rpartition("/")
+        folders.setdefault(folder, set()).add(name)
+        while folder and (folder := folder.rpartition("/")[0]) not in folders:
+            folders[folder] = set()
+    return folders
+
+
+def _walk_archive(
+    root: str, archive: Archive, inner: str, skipped: list[dict[str, str]]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    if archive.damage:
+        skipped.append(skip(root, archive.damage))
+    separator, start = "/" if is_url(root) else os.sep, f"{inner}/".lstrip("/")
+    for member in archive.sizes:
+        below = member.removeprefix(start).split("/")
+        if member.startswith(start) and all(map(_visible, below)):
+            yield separator.join([root, *below]), tuple(below[:-1])
 
 
 def _walk_remote(root: str) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sidelight.collection.decode.samples import Display
 
 if TYPE_CHECKING:
+    from sidelight.collection.annotations.shapes import Annotations
     from sidelight.collection.sources.masks import OwnRegions
     from sidelight.collection.sources.memory import HeldImage
 
@@ -22,11 +23,13 @@ class Item:
     time : for a frame, seconds from the start of its video.
     image : the image, if it is in memory.
     regions : the user's own masks or boxes.
+    annotations : what the data set says is in the image; None if it does not say.
+    sidecar : the path of Google Takeout's JSON file for it.
     fault : why the item is already known to be unusable, such as a table's row whose file is
         missing. It stays an item so that its skip is counted in its group.
     seekable : False for a frame of a video whose timestamps are missing or run backwards.
     display : the run's range and bands, if they decide this image's picture.
-    signed : the URL with its signature or password, which `path` leaves out.
+    signed : the whole path or URL, if `path` leaves out a signature, a password or a patient's id.
     digest : the `content_key` that its features were computed from, once they have been.
     """
 
@@ -39,6 +42,8 @@ class Item:
     display: Display = field(default=Display(), repr=False)
     signed: str | None = field(default=None, repr=False)
     digest: str | None = field(default=None, repr=False, compare=False)
+    annotations: Annotations | None = field(default=None, repr=False)
+    sidecar: str | None = field(default=None, repr=False)
 
     @property
     def location(self) -> str:

@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sidelight.collection.decode.ranges import FLOAT, INTEGER, Span
@@ -12,25 +13,35 @@ from sidelight.errors import InputError
 Globs = str | Iterable[str] | None
 Numbers = str | Sequence[float] | None
 
+_TEMPLATE = re.compile(r"([^{}]|\{[^{}]+\})+")
+
 
 @dataclass(frozen=True)
 class Reading:
-    """The files to leave out, and how to show deep and many-band images. Build it with `parse`.
+    """Which files to read, and how to show deep and many-band images. Build it with `parse`.
 
     Attributes
     ----------
     spans : black and white, for "integer" and for "float" samples. A run settles those it lacks.
     full_scale : settle them as beside 8-bit images, which is what an earlier run without any saw.
+    path, objects : see `parse`.
     """
 
     exclude: tuple[str, ...] = ()
     spans: Mapping[str, Span] = field(default_factory=dict)
     bands: tuple[int, ...] | None = None
     full_scale: bool = False
+    path: str | None = None
+    objects: tuple[str, ...] = ()
 
     @classmethod
     def parse(
-        cls, exclude: Globs = None, pixel_range: Numbers = None, bands: Numbers | int = None
+        cls,
+        exclude: Globs = None,
+        pixel_range: Numbers = None,
+        bands: Numbers | int = None,
+        path: str | None = None,
+        objects: Globs = None,
     ) -> "Reading":
         """Validate what a user typed.
 
@@ -40,23 +51,37 @@ class Reading:
         pixel_range : "low,high" or two numbers: black and white in images of more than 8 bits.
         bands : one to three of a TIFF's or an array's bands, counted from 1, to show as grey or as
             red, green and blue.
+        path : the column of a table that names its files, or a template such as "{dir}/{id}.jpg".
+        objects : annotated classes, or "all". Only their objects are looked at.
         """
         spans = {} if pixel_range is None else dict.fromkeys((FLOAT, INTEGER), _span(pixel_range))
-        return cls(_globs(exclude), spans, None if bands is None else _bands(bands))
+        shown = None if bands is None else _bands(bands)
+        classes = (objects,) if isinstance(objects, str) else tuple(map(str, objects or ()))
+        return cls(_globs(exclude), spans, shown, path=_template(path), objects=classes)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "exclude": list(self.exclude),
             "pixel_range": {kind: list(span) for kind, span in self.spans.items()} or None,
             "bands": list(self.bands) if self.bands else None,
-        }
+        } | ({"objects": list(self.objects)} if self.objects else {})
 
     @classmethod
-    def from_json(cls, settings: Mapping[str, Any], exclude: Globs = None) -> "Reading":
-        """The range and bands of an earlier run, if it has any, for reading other files."""
+    def from_json(
+        cls, settings: Mapping[str, Any], exclude: Globs = None, path: str | None = None
+    ) -> "Reading":
+        """The range, bands and objects of an earlier run, for reading other files."""
         spans = {kind: _span(span) for kind, span in (settings.get("pixel_range") or {}).items()}
-        bands = settings.get("bands")
-        return cls(_globs(exclude), spans, _bands(bands) if bands else None, full_scale=True)
+        given = cls.parse(exclude, None, settings.get("bands"), path, settings.get("objects"))
+        return replace(given, spans=spans, full_scale=True)
+
+
+def _template(typed: Any) -> str | None:
+    if typed is not None and not (isinstance(typed, str) and _TEMPLATE.fullmatch(typed)):
+        raise InputError(
+            f"path is a column, or a template such as '{{folder}}/{{name}}.jpg'; got {typed!r}"
+        )
+    return typed
 
 
 def _globs(typed: Any) -> tuple[str, ...]:

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sidelight.collection import Collection, Grouping, Reading
+from sidelight.collection.annotations.objects import CLASS_KEY, read_shapes
 from sidelight.comparison import Group
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime
+from sidelight.features.annotations import Annotated
 from sidelight.features.extraction import Features, extract
 from sidelight.features.units import Units, count_units, find_likeness
 from sidelight.features.views import Views
 from sidelight.learn.codes import combine, partition
 from sidelight.learn.copies.finder import Copies
+from sidelight.store.cache import Cache
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
 
@@ -167,18 +170,30 @@ def prepare(
     likeness = find_likeness(features.items, arrays, seed)
     runtime.progress("Looking for copies", 1, 1)
     own_regions = any(item.regions is not None for item in features.items)
+    names = [grouping.names[code] for code in present]
+    annotated = None
+    if any(item.annotations for item in features.items):
+        shapes, problems = read_shapes(features.items, Cache(runtime.cache), runtime)
+        hints += problems
+        annotated = Annotated.of(shapes, np.asarray(arrays["size"]))
+        annotated = replace(annotated, tested=annotated.worth_testing(groups, names))
+    units = count_units(likeness, groups, unit_keys, noun, apart)
+    if collection.reading.objects:  # an image's classes share its unit, but are not its copies
+        units = replace(
+            units, copies=combine(units.copies, collection.grouping(CLASS_KEY).codes[kept])
+        )
     return Dataset(
         settings,
         kept,
         features,
-        Views(arrays, settings.cues, own_regions),
+        Views(arrays, settings.cues, own_regions, annotated),
         grouping,
-        [grouping.names[code] for code in present],
+        names,
         groups,
         by_control.key if by_control else None,
         controls[kept],
         likeness,
-        count_units(likeness, groups, unit_keys, noun, apart),
+        units,
         len(collection.items) - len(known),
         skipped,
         unit_keys,

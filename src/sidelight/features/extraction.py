@@ -17,6 +17,7 @@ from sidelight.collection import (
     read_collection,
     read_picture,
 )
+from sidelight.collection.annotations.objects import objects_of
 from sidelight.collection.decode.items import DECODER
 from sidelight.errors import InputError, UnreadableError
 from sidelight.execution.devices import check_device
@@ -65,8 +66,15 @@ def open_collection(source: Any, runtime: Runtime, reading: Reading | None = Non
         check_device(runtime.device)
     reading, memo = reading or Reading(), Cache(runtime.cache)
     collection = read_collection(
-        source, runtime.progress, memo=memo, threads=runtime.threads, exclude=reading.exclude
+        source,
+        runtime.progress,
+        memo=memo,
+        threads=runtime.threads,
+        exclude=reading.exclude,
+        path=reading.path,
     )
+    if reading.objects:
+        collection = objects_of(collection, reading.objects, memo, runtime)
     return settle_display(collection, reading, runtime)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sidelight.features.annotations import PREFIX, Annotated, annotation_cue, for_search
 from sidelight.learn.bags import in_blocks
 from sidelight.learn.scan.view import Space, View
 from sidelight.vision.cues import Cue, get_cue
@@ -17,6 +18,8 @@ _CONTENT_DAMPING = 10.0
 
 
 def cue_of(view: str) -> Cue:
+    if view.startswith(PREFIX):
+        return annotation_cue(view)
     return get_cue("deep" if view in (SPOTS, SCENES) else view.removeprefix("cue."))
 
 
@@ -24,16 +27,20 @@ def cue_of(view: str) -> Cue:
 class Views:
     """A view is named after its array: `SPOTS`, `SCENES`, or "cue." and a cue's name.
 
+    That of an annotated class is named "annotation." and the class.
+
     Attributes
     ----------
     arrays : each array of the records, stacked over the n images; see `Describer`.
     cues : those to search.
     own_regions : whether the user gave the regions. Nothing outside them is then searched.
+    annotated : the images' annotations. Without any, every measure of every class is NaN.
     """
 
     arrays: Mapping[str, Any]
     cues: tuple[str, ...]
     own_regions: bool = False
+    annotated: Annotated | None = None
     _made: dict[str, View] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> View:
@@ -47,6 +54,10 @@ class Views:
         return "deep" in self.cues and not self.own_regions
 
     def searched(self) -> list[View]:
+        classes = self.annotated.tested if self.annotated else ()
+        return [*self._of_pixels(), *(for_search(self[PREFIX + label]) for label in classes)]
+
+    def _of_pixels(self) -> list[View]:
         return [
             self[name] for name in [SPOTS, SCENES] * self.deep + [f"cue.{c}" for c in self.cues]
         ]
@@ -66,7 +77,7 @@ class Views:
         """
         parts = [
             _pooled(view)
-            for view in self.searched()
+            for view in self._of_pixels()
             if view.scale == ("scene" if self.deep else "region")
         ]
         if not parts:
@@ -76,6 +87,10 @@ class Views:
         return space.embed(vectors)
 
     def _make(self, name: str) -> View:
+        if name.startswith(PREFIX):
+            shape = len(self.arrays["size"]), len(cue_of(name).measures)
+            unknown = View.of_images(name, "annotation", np.full(shape, np.nan, np.float32))
+            return self.annotated.view(name) if self.annotated else unknown
         vectors = self.arrays[name]
         if name == SPOTS:
             boxes = np.asarray(self.arrays["spot_boxes"])

@@ -90,28 +90,41 @@ def _coco_image(number: int, row: dict[str, Any], root: str) -> dict[str, Any]:
 
 def _coco_shape(row: dict[str, Any], mask: np.ndarray | None) -> dict[str, Any]:
     x0, y0, x1, y1 = row["x0"], row["y0"], row["x1"], row["y1"]
-    box = [x0, y0, x1 - x0, y1 - y0]
-    if mask is not None:
-        counts = run_lengths(mask, row["height"], row["width"])
-        if area := int(counts[1::2].sum()):
-            encoded = {"size": [row["height"], row["width"]], "counts": counts.tolist()}
-            return {"bbox": box, "area": area, "segmentation": encoded}
-    corners = [x0, y0, x1, y0, x1, y1, x0, y1]
-    return {"bbox": box, "area": box[2] * box[3], "segmentation": [corners]}
+    polygons = [] if mask is None else outlines(mask, row["height"], row["width"])
+    polygons = polygons or [np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])]
+    return {
+        "bbox": [x0, y0, x1 - x0, y1 - y0],
+        "area": sum(map(_area, polygons)),
+        "segmentation": [polygon.ravel().tolist() for polygon in polygons],
+    }
 
 
-def run_lengths(mask: np.ndarray, height: int, width: int) -> np.ndarray:
-    """COCO's run lengths (down the columns, background first) of `mask` at another size.
+def outlines(mask: np.ndarray, height: int, width: int) -> list[np.ndarray]:
+    """The (k, 2) corners of a polygon for each piece of `mask`, in an image of another size.
 
-    Each pixel takes the value of the cell under its centre. The full-size mask is never made.
+    They follow the edges of the pixels, each of which takes the value of the cell under its
+    centre. COCO has no holes, so a hole is joined to its piece's outline by a cut of no width.
     """
-    rows, columns = (
-        (2 * np.arange(size) + 1) * cells // (2 * size)
-        for size, cells in zip((height, width), mask.shape, strict=True)
-    )
-    changes = np.diff(mask.astype(bool), axis=0, prepend=False, append=False)
-    x, cell = np.nonzero(changes.T[columns])
-    places, repeats = np.unique(x * height + np.searchsorted(rows, cell), return_counts=True)
-    # Two changes at one place cancel, as when a run goes on into the next column.
-    places = places[(repeats % 2 == 1) & (places < height * width)]
-    return np.diff(places, prepend=0, append=height * width)
+    import cv2
+
+    # A contour goes through the centres of pixels. At twice the size, each lies by one corner.
+    doubled = mask.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    size, cells = np.array([width, height]), np.array(mask.shape[::-1])
+    corners = ((np.reshape(contour, (-1, 2)) + 1) // 2 for contour in contours)
+    rings = [(2 * ring * size + cells - 1) // (2 * cells) for ring in corners]
+    rings = [ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)] for ring in rings]
+    parents = np.reshape(tree, (-1, 4))[:, 3].tolist() if rings else []
+    pieces = {i: ring for i, ring in enumerate(rings) if parents[i] < 0 and _area(ring)}
+    for hole, parent in zip(rings, parents, strict=True):
+        if parent in pieces and _area(hole):
+            piece = pieces[parent]
+            at = int(np.abs(piece - hole[0]).sum(axis=1).argmin())
+            bend = [hole[0, 0], piece[at, 1]]  # a slanted cut could be drawn a pixel wide
+            pieces[parent] = np.vstack([piece[: at + 1], bend, hole, hole[0], bend, piece[at:]])
+    return list(pieces.values())
+
+
+def _area(polygon: np.ndarray) -> int:
+    x, y = polygon.T
+    return abs(int(x @ np.roll(y, 1) - y @ np.roll(x, 1))) // 2

@@ -23,6 +23,7 @@ def index(
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
     exclude: str | Iterable[str] | None = None,
+    path: str | None = None,
     pixel_range: str | Sequence[float] | None = None,
     bands: str | Sequence[float] | None = None,
     **runtime: Unpack[RuntimeOptions],
@@ -46,7 +47,7 @@ def index(
     settings = VisionSettings.parse(cues, detail, backbone, ignore)
     run = Runtime(**runtime)
     describer = Describer(settings, run.device, run.progress)
-    collection = open_collection(source, run, Reading.parse(exclude, pixel_range, bands))
+    collection = open_collection(source, run, Reading.parse(exclude, pixel_range, bands, path))
     features = extract(collection.items, describer, run)
     skipped = [*collection.skipped, *features.skipped]
     if not len(features):

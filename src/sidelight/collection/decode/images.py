@@ -28,6 +28,7 @@ from PIL import (
 )
 
 from sidelight.collection.decode.colour import to_srgb
+from sidelight.collection.decode.dicom import PREAMBLE, dicom_samples, is_dicom_start
 from sidelight.collection.decode.pixels import to_picture
 from sidelight.collection.decode.ranges import rescale
 from sidelight.collection.decode.samples import Display, Samples
@@ -92,10 +93,20 @@ def read_samples(file: IO[bytes], bands: tuple[int, ...] | None) -> Samples | No
 
 
 def holds_samples(start: bytes) -> bool:
-    """Whether `read_samples` may have any, by a file's first 32 bytes."""
+    """Whether `read_samples` may have any, by a file's first `PREAMBLE` bytes."""
+    if is_dicom_start(start):
+        return True
     if start.startswith(b"\x89PNG"):
         return start[24:25] == b"\x10"
     return start.startswith((*_TIFF, *_JPEG_2000, b"P2", b"P5", b"Pf"))
+
+
+def is_image_file(start: bytes) -> bool:
+    """Whether some bytes begin as a file of a format that is read."""
+    try:
+        return is_dicom_start(start) or bool(_decoder_for(start))
+    except UnreadableError:
+        return False
 
 
 @contextmanager
@@ -161,10 +172,13 @@ def _in_turn(width: int, height: int) -> AbstractContextManager[Any]:
 @contextmanager
 def _samples(file: IO[bytes], bands: tuple[int, ...] | None) -> Iterator[Samples | None]:
     file.seek(0)
-    start = file.read(32)
+    start = file.read(PREAMBLE)
     file.seek(0)
     if not holds_samples(start):
         yield None
+    elif is_dicom_start(start):
+        with _decoding():
+            yield dicom_samples(file)
     elif start.startswith(_TIFF):
         from sidelight.collection.decode.tiff import open_tiff, tiff_samples
 

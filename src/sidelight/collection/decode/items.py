@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import replace
 from importlib.metadata import version
 
+from sidelight.collection.decode.dicom import PREAMBLE
 from sidelight.collection.decode.images import holds_samples, read_image, read_samples
 from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.digests import Memo, file_digest, stream_digest
-from sidelight.collection.files import is_url, open_file, suffix_of
+from sidelight.collection.files import is_packed, is_url, open_file, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.sources.limits import MIN_SIDE
 from sidelight.errors import UnreadableError
@@ -70,10 +71,10 @@ def may_hold_samples(item: Item, bands: bool) -> bool:
         return item.image.holds_samples(bands)
     if item.time is not None:
         return False
-    if is_url(item.path):  # where a look at the start would cost a request
+    if is_url(item.path) or is_packed(item.location):  # where a look costs as much as the file
         return suffix_of(item.path) not in _ALWAYS_8_BITS
-    with open_file(item.path) as file:
-        return holds_samples(file.read(32))
+    with open_file(item.location) as file:
+        return holds_samples(file.read(PREAMBLE))
 
 
 def item_samples(item: Item, bands: tuple[int, ...] | None) -> Samples | None:

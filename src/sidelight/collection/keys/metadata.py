@@ -1,19 +1,20 @@
 """When, where and with what a photo or video was taken, by its own metadata."""
 
 import io
+import json
 import math
 import re
 import struct
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from sidelight.collection.decode.images import open_image
-from sidelight.collection.files import open_file
+from sidelight.collection.files import open_file, read_text
 from sidelight.collection.item import Item
 from sidelight.errors import UnreadableError
 
@@ -33,7 +34,35 @@ class Metadata(NamedTuple):
 
 
 def read_metadata(item: Item) -> Metadata:
-    """Read the header of the item's file. What is absent or damaged is unknown."""
+    """Read the item's header and its sidecar. What is absent or damaged is unknown."""
+    own = _from_file(item)
+    if item.sidecar:
+        with suppress(*_DAMAGE, AttributeError, OSError):
+            return _with_takeout(own, json.loads(read_text(item.sidecar)))
+    return own
+
+
+def _with_takeout(own: Metadata, sidecar: Mapping[str, Any]) -> Metadata:
+    """Google Takeout has what the user corrected, but only the file knows the local clock."""
+    for place in filter(None, map(sidecar.get, ("geoDataExif", "geoData"))):
+        if place["latitude"] or place["longitude"]:
+            latitude, longitude = (_degrees(place[k], "", 180) for k in ("latitude", "longitude"))
+            own = own._replace(latitude=latitude, longitude=longitude)
+    if seconds := int(sidecar.get("photoTakenTime", {}).get("timestamp", 0)):
+        taken = _local(datetime.fromtimestamp(seconds, UTC), own.longitude)
+        if not own.taken or abs(own.taken.replace(tzinfo=UTC) - taken) > timedelta(days=1):
+            own = own._replace(taken=taken)
+    return own
+
+
+def _local(universal: datetime, longitude: float) -> datetime:
+    """The longitude gives the local clock to an hour or so."""
+    if math.isnan(longitude):
+        return universal
+    return universal.astimezone(timezone(timedelta(hours=round(longitude / 15))))
+
+
+def _from_file(item: Item) -> Metadata:
     if item.fault:
         return Metadata()
     with suppress(UnreadableError):
@@ -148,8 +177,5 @@ def _from_video(path: str) -> Metadata:
     with suppress(*_DAMAGE):
         written = datetime.fromisoformat(first(_APPLE + "creationdate", "creation_time"))
         if written.year > 1970:  # a clock that was never set counts from 1904 or 1970
-            taken = written
-            if written.utcoffset() == timedelta() and abs(longitude) > 0:
-                # Containers keep UTC; the longitude gives the local clock to an hour or so.
-                taken = written.astimezone(timezone(timedelta(hours=round(longitude / 15))))
+            taken = _local(written, longitude) if written.utcoffset() == timedelta() else written
     return Metadata(taken, camera, latitude, longitude)

@@ -18,6 +18,7 @@ from sidelight.collection.decode.images import open_image
 from sidelight.collection.digests import Memo, file_digest
 from sidelight.collection.files import RAW_SUFFIXES, kind_of, open_file, split, suffix_of
 from sidelight.collection.item import Item
+from sidelight.collection.sources.pairing import ANNOTATION_WORD
 from sidelight.collection.sources.part import Part
 from sidelight.errors import UnreadableError
 from sidelight.execution.parallel import parallel_map
@@ -25,10 +26,6 @@ from sidelight.execution.runtime import Runtime
 
 MASK, MOTION, RAW = "mask", "Live Photo video", "RAW original"
 
-_MASK_WORD = re.compile(
-    r"mask|label|annot|segm|trimap|matte|truth|manual|semantic|instance|panoptic"
-    r"|(?<![a-z])(gt|gtfine|gtcoarse|seg|ann|lbl|target|alpha)s?(?![a-z])"
-)
 _SEPARATOR = re.compile(r"[-_. ]+")
 _LONGEST_MOTION = 6.0  # seconds
 _PROBED = 8
@@ -38,13 +35,18 @@ _FEW_COLOURS = 64
 _PHOTO, _MAYBE_MASK, _SURELY_MASK, _UNREADABLE = b"photo", b"maybe", b"mask", b"unreadable"
 
 
-def find_companions(part: Part, memo: Memo | None, runtime: Runtime) -> dict[int, str]:
-    """The items of a folder that accompany another, each with its kind."""
+def find_companions(
+    part: Part, excluded: set[int], memo: Memo | None, runtime: Runtime
+) -> dict[int, str]:
+    """The items of a folder that accompany another, each with its kind.
+
+    The `excluded` items are not looked at, but their companions are found.
+    """
     items = part.items
     places = [_folder_and_stem(item.path) for item in items]
     stills = [i for i, item in enumerate(items) if not item.fault and kind_of(item.path) == "image"]
     beside = {places[i] for i in stills}
-    twins = [i for i, place in enumerate(places) if place in beside]
+    twins = [i for i, place in enumerate(places) if place in beside and i not in excluded]
     found = {i: RAW for i in twins if suffix_of(items[i].path) in RAW_SUFFIXES}
     videos = [i for i in twins if suffix_of(items[i].path) in ("mov", "mp4")]
     short = parallel_map(_is_short, (items[i] for i in videos), runtime)
@@ -54,6 +56,7 @@ def find_companions(part: Part, memo: Memo | None, runtime: Runtime) -> dict[int
         return list(parallel_map(partial(_look, memo), (items[i] for i in indices), runtime))
 
     for named, partners in _suspects(part, places, stills):
+        partners = {i: partner for i, partner in partners.items() if i not in excluded}
         wanted = (_SURELY_MASK, _MAYBE_MASK) if named else (_SURELY_MASK,)
         pairs = [(i, partner) for i, partner in partners.items() if partner is not None]
         probed = pairs[:: len(pairs) // _PROBED + 1]
@@ -65,6 +68,12 @@ def find_companions(part: Part, memo: Memo | None, runtime: Runtime) -> dict[int
                 found[i] = MASK
             runtime.progress("Recognising masks", done, len(partners))
     return found
+
+
+def are_masks(paths: Sequence[str], memo: Memo | None) -> bool:
+    """Whether most of a sample of these files look like masks."""
+    looks = [_look(memo, Item(path)) for path in paths[:: len(paths) // _PROBED + 1]]
+    return 2 * sum(look in (_SURELY_MASK, _MAYBE_MASK) for look in looks) > len(looks)
 
 
 def describe_companions(companions: Sequence[tuple[str, str]]) -> list[str]:
@@ -89,11 +98,11 @@ def _suspects(
     shared = sum(
         1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
     )
-    worded = {f: bool(_MASK_WORD.search("/".join(f[shared:]).casefold())) for f in folders}
-    named = {i for i in stills if worded[part.levels[i]] or _MASK_WORD.search(places[i][1])}
+    worded = {f: bool(ANNOTATION_WORD.search("/".join(f[shared:]).casefold())) for f in folders}
+    named = {i for i in stills if worded[part.levels[i]] or ANNOTATION_WORD.search(places[i][1])}
     plain = [i for i in stills if i not in named]
     families: dict[tuple[bool, str, str, str], dict[int, int | None]] = defaultdict(dict)
-    anywhere = {name: i for i in plain for name in _roots(places[i][1])} if named else {}
+    anywhere = {name: i for i in plain for name in mask_names(places[i][1])} if named else {}
     here: dict[tuple[str, str], list[int]] = defaultdict(list)
     for i in stills:
         here[places[i]].append(i)
@@ -103,8 +112,8 @@ def _suspects(
         base = stem.removesuffix(shorter).rstrip("-_. ")
         near = [j for name in (stem, base) for j in here.get((folder, name), ()) if j != i]
         if i in named:
-            far = [anywhere[name] for name in _roots(stem) if name in anywhere]
-            word = _MASK_WORD.search(stem)
+            far = [anywhere[name] for name in mask_names(stem) if name in anywhere]
+            word = ANNOTATION_WORD.search(stem)
             family = families[True, folder, word[0] if word else "", suffix]
             family[i] = next(iter(near + far), None)
         elif near and (places[near[0]][1] == stem or shorter.isalpha()):
@@ -116,10 +125,10 @@ def _suspects(
             yield is_named, family
 
 
-def _roots(stem: str) -> list[str]:
+def mask_names(stem: str) -> list[str]:
     """A name; the same less its first or last word; and what comes before a word for a mask."""
     words = _SEPARATOR.split(stem)
-    before = next((n for n, word in enumerate(words) if _MASK_WORD.search(word)), len(words))
+    before = next((n for n, word in enumerate(words) if ANNOTATION_WORD.search(word)), len(words))
     roots = ("_".join(some) for some in (words, words[:before], words[:-1], words[1:]))
     return [root for root in (*roots, stem.lstrip("abcdefghijklmnopqrstuvwxyz")) if root]
 

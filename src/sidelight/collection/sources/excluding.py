@@ -26,13 +26,15 @@ class Exclusion:
         """`root` is the folder of the source, whose own path no name is matched against."""
         if not self._counts:
             return part
-        part.skipped = [entry for entry in part.skipped if not self._matches(entry["path"], root)]
-        return part.without({i for i, e in enumerate(part.items) if self._matches(e.path, root)})
+        part.skipped = [entry for entry in part.skipped if not self.matches(entry["path"], root)]
+        return part.without({i for i, e in enumerate(part.items) if self.matches(e.path, root)})
 
     def notes(self) -> list[str]:
         return [f"--exclude {glob} matched no file." for glob, n in self._counts.items() if not n]
 
-    def _matches(self, path: str, root: str | None) -> bool:
+    def matches(self, path: str, root: str | None) -> bool:
+        if not self._counts:
+            return False
         whole = _slashed(path)
         below = whole.removeprefix(_slashed(root).rstrip("/") + "/") if root else whole
         matching = [

@@ -1,6 +1,6 @@
 """How much a collection may hold. Input past a limit is refused before it fills the memory."""
 
-from sidelight.errors import UnreadableError
+from sidelight.errors import InputError, UnreadableError
 
 MAX_IMAGES = 5_000_000
 """Images in a collection, and rows in a table."""
@@ -19,6 +19,30 @@ MAX_REGIONS = 255
 
 MAX_BANDS = 16
 """Pages of a TIFF that are taken for channels although the file does not say what they are."""
+
+
+MAX_MAP_CLASSES = 256
+"""Values or colours in one label map."""
+
+MAX_JSON_BYTES = 1_000_000_000
+"""A JSON file, which is parsed whole."""
+
+MAX_MEMBER_BYTES = 1_000_000_000
+"""One file in an archive, unpacked."""
+
+MAX_EXPANSION = 50
+"""What an archive unpacks to over its own size, once that is more than `MAX_MEMBER_BYTES`."""
+
+MAX_COMPRESSED_TAR_BYTES = 4_000_000_000
+"""A .tar.gz or the like, which has to be decompressed to a temporary file."""
+
+
+def check_count(count: int, name: str) -> None:
+    if count > MAX_IMAGES:
+        raise InputError(
+            f"{name} has more than {MAX_IMAGES:,} images or rows, which is the limit;"
+            " give a sample of it"
+        )
 
 
 def check_size(width: int, height: int, baseline_jpeg: bool = False) -> None:

@@ -1,30 +1,52 @@
-"""From a path as a table gives it to the file that it means."""
+"""From the paths that a table gives to the files that they mean."""
 
 import posixpath
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from sidelight.collection.files import absolute, is_url, kind_of, names_in, parts_of, split, walk
+from sidelight.collection.keys.splits import split_of
 from sidelight.errors import InputError
 
-_ROOTED = re.compile(r"/|[a-zA-Z]:/")
+_BESIDE_THE_IMAGES = re.compile(r"annot.*|ann|labels?|meta(data)?|splits?|lists?|csvs?", re.I)
+_FEW = 8
+
+_File = tuple[str, tuple[str, ...]]
+"""A path, and the folders from the root to it, in folded letters."""
+
+
+class AmbiguousPathError(InputError):
+    """A path in a table could mean several files."""
 
 
 class Locator:
     """Finds the files of one table.
 
-    A path is tried as typed, then with Windows separators, then without regard to letter case and
-    the encoding of accents. Failing that it is sought under the table's folder: a bare name or the
-    end of a path must match one file there, and an absolute path from another machine must end in
-    the file's path from the table. A data frame has no folder, so nothing is sought for it.
+    A path that is not there as typed means the file under the root with the longest ending in
+    common with it, where one of the two must be all of that ending. Separators, letter case, the
+    encoding of accents and a missing extension make no difference. Of several such files, the one
+    in the split that the table is named after is meant.
+
+    Parameters
+    ----------
+    folder : the table's, where relative paths start. None for the current folder, under which
+        nothing is sought.
+    pictures : gives the images under a root, if they have been listed already.
     """
 
-    def __init__(self, folder: str | None, table: str) -> None:
+    def __init__(
+        self,
+        folder: str | None,
+        table: str,
+        pictures: Callable[[str], Iterable[str]] | None = None,
+    ) -> None:
         self._folder, self._table = folder, table
+        self._pictures = pictures or (lambda root: (path for path, _ in walk(root, [])))
         self._listings: dict[str, set[str]] = {}
-        self._folded: dict[str, dict[str, list[str]]] = {}
-        self._claims: dict[str, str] = {}
+        self._beside: dict[str, _Endings] = {}
 
     def find(self, typed: str) -> tuple[str, bool]:
         """The absolute path, and whether there is a file there."""
@@ -36,68 +58,91 @@ class Locator:
             folder, name = split(path)
             if name in self._listing(folder):
                 return path, True
-        matches = [absolute(other, folder) for other in self._similar(folder, name)]
+        if folder not in self._beside:
+            names = self._listing(folder)
+            self._beside[folder] = _Endings((absolute(other, folder), ()) for other in names)
+        matches = self._beside[folder].longest([fold(name)])
+        # If the folder that it names is there, the file is missing, and its namesakes are others.
         names_its_folder = "/" in cleaned and self._listing(folder)
         if not matches and not names_its_folder and self._folder and not is_url(cleaned):
-            matches = self._seek(cleaned)
+            matches = self._below.longest(parts_of(fold(posixpath.normpath(cleaned))))
+        if len(matches) > 1 and (own := split_of([split(self._table)[1]])):
+            matches = [match for match in matches if split_of(match[1]) == own] or matches
         if len(matches) > 1:
-            first, second, *_ = sorted(matches)
-            raise InputError(
+            first, second, *_ = sorted(path for path, _ in matches)
+            raise AmbiguousPathError(
                 f"{typed!r} in {self._table} is ambiguous: it matches {len(matches)} files, such as"
-                f" {first} and {second}; give each file's path from the table"
+                f" {first} and {second}; give more of each path, with a template such as"
+                " --path '{folder}/{name}.jpg' if need be"
             )
-        return (matches[0], True) if matches else (path, False)
+        return (matches[0][0], True) if matches else (path, False)
+
+    def check_distinct(self, typed: Iterable[str], paths: Iterable[str]) -> None:
+        """Refuse two paths that differ before the ending by which both were taken for one file."""
+        claims: dict[str, str] = {}
+        for one, path in zip(typed, paths, strict=True):
+            other = claims.setdefault(path, one)
+            if other != one and "_below" in vars(self):
+                ones, others = (
+                    parts_of(fold(absolute(some.strip().replace("\\", "/"), "/")))[-2:0:-1]
+                    for some in (one, other)
+                )
+                if any(a != b for a, b in zip(ones, others, strict=False)):
+                    raise AmbiguousPathError(
+                        f"{other!r} and {one!r} in {self._table} both could mean {path};"
+                        " give each file's path from the table"
+                    )
 
     def _listing(self, folder: str) -> set[str]:
         if folder not in self._listings:
             self._listings[folder] = names_in(folder)
         return self._listings[folder]
 
-    def _similar(self, folder: str, name: str) -> list[str]:
-        if folder not in self._folded:
-            self._folded[folder] = {}
-            for other in self._listing(folder):
-                for alias in _aliases(other):
-                    self._folded[folder].setdefault(alias, []).append(other)
-        return self._folded[folder].get(_fold(name), [])
-
-    def _seek(self, typed: str) -> list[str]:
-        *folders, name = parts_of(_fold(posixpath.normpath(typed)))
-        candidates = self._below.get(name, [])
-        if not _ROOTED.match(typed):
-            return [path for path, levels in candidates if _ends_with(levels, folders)]
-        fitting = [
-            (len(levels), path) for path, levels in candidates if _ends_with(folders, levels)
-        ]
-        if not fitting:
-            return []
-        path = max(fitting)[1]
-        if (other := self._claims.setdefault(path, typed)) != typed:
-            raise InputError(
-                f"{other!r} and {typed!r} in {self._table} do not exist, and both could mean"
-                f" {path}; give each file's path from the table"
-            )
-        return [path]
-
     @cached_property
-    def _below(self) -> dict[str, list[tuple[str, list[str]]]]:
-        below: dict[str, list[tuple[str, list[str]]]] = {}
-        for path, levels in walk(self._folder or "", []):
-            for alias in _aliases(split(path)[1]):
-                below.setdefault(alias, []).append((path, [_fold(level) for level in levels]))
-        return below
+    def _below(self) -> "_Endings":
+        """The root is the table's folder, or the one above a folder such as `annotations`."""
+        assert self._folder
+        above, name = split(self._folder)
+        root = above if _BESIDE_THE_IMAGES.fullmatch(name) else self._folder
+        levels: dict[str, tuple[str, ...]] = {}
+
+        def file(path: str) -> _File:
+            folder = split(path)[0]
+            if folder not in levels:
+                levels[folder] = tuple(filter(None, parts_of(fold(folder[len(root) :]))))
+            return path, levels[folder]
+
+        return _Endings(map(file, self._pictures(root)))
 
 
-def _aliases(name: str) -> tuple[str, ...]:
-    """What a table may call an image or video: its name, or its name without the extension."""
-    if kind_of(name) not in ("image", "video"):
-        return ()
-    return _fold(name), _fold(posixpath.splitext(name)[0])
+class _Endings:
+    """Images and videos, by the ends of their paths."""
+
+    def __init__(self, files: Iterable[_File]) -> None:
+        self._named: dict[str, list[_File]] = defaultdict(list)
+        self._branches: dict[tuple[str, ...], dict[str | None, list[_File]]] = {}
+        for file in files:
+            name = fold(split(file[0])[1])
+            if kind_of(name) in ("image", "video"):
+                self._named[name].append(file)
+                self._named[posixpath.splitext(name)[0]].append(file)
+
+    def longest(self, parts: list[str]) -> list[_File]:
+        """The files that end in these parts; or else the longest with which the parts end."""
+        sharing = self._named.get(parts[-1], [])
+        ended: list[_File] = []
+        for depth in range(1, len(parts)):
+            ending = tuple(parts[-depth:])
+            if (branches := self._branches.get(ending)) is None:
+                branches = defaultdict(list)
+                for file in sharing:
+                    branches[file[1][-depth] if depth <= len(file[1]) else None].append(file)
+                if len(sharing) > _FEW:  # as when every patient has a view1.jpg
+                    self._branches[ending] = branches
+            sharing, ended = branches.get(parts[-1 - depth], []), branches.get(None) or ended
+        return sharing or ended
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """A name without regard to letter case or the encoding of accents."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _ends_with(whole: list[str], end: list[str]) -> bool:
-    return len(end) <= len(whole) and whole[len(whole) - len(end) :] == end

@@ -23,7 +23,9 @@ from sidelight.picture import Picture
 
 _MASK_COLUMNS = ("mask", "masks", "mask_path")
 _BOX_COLUMNS = ("boxes", "box")
-_CORNERS = ("x0", "y0", "x1", "y1")
+CORNERS = ("x0", "y0", "x1", "y1")
+FRACTIONS_UP_TO = 1.05
+"""If no edge of any box is beyond this, the boxes are in fractions of the frame."""
 _SOFT_LEVELS = 16
 
 Box = tuple[float, ...]
@@ -92,14 +94,14 @@ def take_regions(
     """
     mask_columns = [columns.pop(key) for key in _MASK_COLUMNS if _holds(columns, key, _is_mask)]
     box_columns = [columns.pop(key) for key in _BOX_COLUMNS if _holds(columns, key, _is_boxes)]
-    if all(corner in columns for corner in _CORNERS):
-        corners = [parse_numbers(texts(columns.pop(corner)), corner) for corner in _CORNERS]
+    if all(corner in columns for corner in CORNERS):
+        corners = [parse_numbers(texts(columns.pop(corner)), corner) for corner in CORNERS]
         box_columns.append([None if np.isnan(row).any() else row for row in np.array(corners).T])
     if not mask_columns and not box_columns:
         return None
     rows = range(len((mask_columns + box_columns)[0]))
     boxes = [[box for column in box_columns for box in _boxes(column[i], name)] for i in rows]
-    fractions = all(max(box) <= 1.05 for row in boxes for box in row)
+    fractions = all(max(box) <= FRACTIONS_UP_TO for row in boxes for box in row)
 
     def layers(row: int) -> tuple[Any, ...]:
         cells = [column[row] for column in mask_columns if not is_missing(column[row])]
@@ -148,12 +150,15 @@ def _boxes(cell: Any, name: str) -> list[Box]:
 def _masks_in(layer: Any, picture: Picture) -> list[np.ndarray]:
     """One mask for each plane of a stack, or for each label or colour other than zero."""
     if isinstance(layer, str | Image.Image):
-        labels = _labels_of(layer)
+        try:
+            labels = labels_of(layer)
+        except UnreadableError as error:
+            raise UnreadableError(f"its mask {printable(str(layer))}: {error}") from error
     else:
         labels = as_array(layer)
         labels = labels > 0.5 if labels.dtype.kind == "f" and labels.max(initial=0) <= 1 else labels
     if labels.ndim == 3 and labels.shape[2] <= 4:
-        labels = _pack_colours(labels)
+        labels = pack_colours(labels)
     if labels.ndim not in (2, 3):
         raise UnreadableError(f"its mask has shape {labels.shape}, not (h, w) or (n, h, w)")
     height, width = labels.shape[-2:]
@@ -168,16 +173,16 @@ def _masks_in(layer: Any, picture: Picture) -> list[np.ndarray]:
     return [_resize(mask, picture) for mask in masks if mask.any()]
 
 
-def _labels_of(layer: str | Image.Image) -> np.ndarray:
+def labels_of(layer: str | Image.Image, palette_colours: bool = False) -> np.ndarray:
+    """A mask's upright values or colours. A palette gives its indices, unless colours are asked."""
     if isinstance(layer, str):
-        try:
-            with open_file(layer) as file, open_image(file) as opened:
-                opened.load()
-                return _labels_of(opened)
-        except UnreadableError as error:
-            raise UnreadableError(f"its mask {layer}: {error}") from error
+        with open_file(layer) as file, open_image(file) as opened:
+            opened.load()
+            return labels_of(opened, palette_colours)
     orientation = orientation_of(layer)
     image = layer.transpose(TURNS[orientation]) if orientation != 1 else layer
+    if image.mode == "P" and palette_colours:
+        return np.asarray(image.convert("RGB"))
     if image.mode in ("LA", "RGBA"):
         alpha = image.getchannel("A")
         image = image.convert("RGB") if alpha.getextrema()[0] == 255 else alpha
@@ -191,7 +196,7 @@ def _labels_of(layer: str | Image.Image) -> np.ndarray:
     return np.asarray(image)
 
 
-def _pack_colours(colours: np.ndarray) -> np.ndarray:
+def pack_colours(colours: np.ndarray) -> np.ndarray:
     channels = colours[..., :3].astype(np.int32)
     return channels @ 256 ** np.arange(channels.shape[2], dtype=np.int32)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sidelight.collection.decode.dicom import PREAMBLE
 from sidelight.collection.decode.images import (
     holds_samples,
     orientation_of,
@@ -70,7 +71,9 @@ class HeldImage:
         image = self.fetch()
         if isinstance(image, np.ndarray):
             return bands or image.dtype != np.uint8 or np.atleast_3d(image).shape[2] > 4
-        return holds_samples(image[:32]) if isinstance(image, bytes) else image.mode[0] in "IF"
+        return (
+            holds_samples(image[:PREAMBLE]) if isinstance(image, bytes) else image.mode[0] in "IF"
+        )
 
     def stored(self, bands: tuple[int, ...] | None) -> Samples | None:
         image = self.fetch()

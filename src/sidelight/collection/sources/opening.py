@@ -1,34 +1,39 @@
 """Whatever the user names, read into one collection."""
 
 import os
-import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sidelight.collection import files
+from sidelight.collection.annotations.objects import describe_problems
 from sidelight.collection.collection import Collection, Rows
+from sidelight.collection.decode.dicom import is_dicom
 from sidelight.collection.digests import Memo
-from sidelight.collection.keys.values import Column, key_name, texts
-from sidelight.collection.sources.companions import describe_companions, find_companions
+from sidelight.collection.keys.values import key_name, texts
+from sidelight.collection.sources.companions import describe_companions
+from sidelight.collection.sources.context import Context
 from sidelight.collection.sources.excluding import Exclusion
+from sidelight.collection.sources.folders import read_folder
+from sidelight.collection.sources.limits import check_count
+from sidelight.collection.sources.locating import Locator
 from sidelight.collection.sources.memory import IMAGE_FIELDS, is_image
-from sidelight.collection.sources.part import ABSENT, Part, check_count
-from sidelight.collection.sources.readers import read_cells, read_files, read_folder, read_samples
-from sidelight.collection.sources.tables import (
-    from_columns,
-    from_frame,
-    from_records,
-    is_frame,
-    read_table,
-)
+from sidelight.collection.sources.part import Part, concatenate
+from sidelight.collection.sources.patients import with_patients
+from sidelight.collection.sources.registry import read_file
+from sidelight.collection.sources.rows import read_cells, read_files, read_samples
+from sidelight.collection.sources.tables import from_columns, from_frame, from_records, is_frame
 from sidelight.collection.video.keyframes import open_videos
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Progress, Runtime, silent
 
-_KINDS = "a folder, a video, or a table (CSV, TSV, Parquet or JSON Lines) with a 'path' column"
+_KINDS = (
+    "a folder, a zip or tar archive, a video, a table (CSV, TSV, Parquet, JSON Lines or Excel),"
+    " COCO JSON or YOLO's YAML"
+)
 
 
 def read_collection(
@@ -38,74 +43,72 @@ def read_collection(
     memo: Memo | None = None,
     threads: int = 1,
     exclude: Sequence[str] = (),
+    path: str | None = None,
 ) -> Collection:
     """List the images of one source or several. Videos are scanned, and companions left out.
 
     Parameters
     ----------
-    source : a folder, video, image or table, by path or fsspec URL; a data frame; a stack of
-        arrays; a sequence or map-style dataset of images, ``(image, label)`` or dicts; a list of
-        any of these; or a dict of them by name.
+    source : a folder, archive, video, image, table or file of annotations, by path or fsspec URL;
+        a data frame; a stack of arrays; a sequence or map-style dataset of images,
+        ``(image, label)`` or dicts; a list of any of these; or a dict of them by name.
     progress : receives the progress of each stage.
     memo : keeps what is found in videos, so that the next run need not scan them.
     threads : for scanning videos and reading metadata.
     exclude : globs of the files to leave out.
+    path : the column of a table that names its files, or a template such as "{dir}/{id}.jpg".
     """
     files.start_run()
     named = _name_sources(source)
-    exclusion = Exclusion(exclude)
-    companions: list[tuple[str, str]] = []
+    exclusion, context = Exclusion(exclude), Context(template=path)
+    runtime = Runtime(threads, progress=progress)
     parts: list[Part] = []
     sizes = []
     for name, one in named.items():
         members = _members(one) or [[]]
         labels = [name] if len(members) == 1 else [f"{name}/{i + 1}" for i in range(len(members))]
-        read = []
         for member, label in zip(members, labels, strict=True):
-            root = files.absolute(os.fspath(member)) if _is_path(member) else None
-            part = _read(member, label, progress)
-            folder = root is not None and files.is_folder(root)
-            part = exclusion.apply(part, root if folder or not root else files.split(root)[0])
-            if not part.items:
+            if _is_path(member):
+                parts.append(_read_path(os.fspath(member), context, exclusion, memo, runtime))
+            else:
+                parts.append(exclusion.apply(_read(member, label, context, progress), None))
+            if not parts[-1].items:
                 raise InputError(f"--exclude leaves nothing of {label}")
-            if folder:  # a file that a table or the user names is wanted, whatever it is
-                found = find_companions(part, memo, Runtime(threads, progress=progress))
-                companions += [(kind, part.items[index].path) for index, kind in found.items()]
-                part = part.without(set(found))
-            read.append(part)
-        parts += read
-        sizes.append(sum(len(part.items) for part in read))
+        sizes.append(sum(len(part.items) for part in parts[-len(members) :]))
         check_count(sum(sizes), "the collection")
-    ends = np.cumsum([0, *(len(part.items) for part in parts)])
     _check_regions(parts)
 
-    entries = [item for part in parts for item in part.items]
-    skipped = [entry for part in parts for entry in part.skipped]
-    items, origins, shots = open_videos(entries, skipped, progress, memo, threads)
+    whole = concatenate(parts)
+    items, origins, shots = open_videos(whole.items, whole.skipped, progress, memo, threads)
     check_count(len(items), "the collection")
-    levels = [level for part in parts for level in part.levels]
-    columns = _join_columns(parts)
-    if len(items) > len(entries):
-        levels = [levels[i] for i in origins]
-        columns = {key: [column[i] for i in origins] for key, column in columns.items()}
-    rows = [
-        row + start if row >= 0 else -1
-        for part, start in zip(parts, ends.tolist(), strict=False)
-        for row in (range(len(part.items)) if part.rows is None else part.rows)
-    ]
-    return Collection(
+
+    def spread(values: Any) -> Any:
+        return [values[i] for i in origins] if len(items) > len(whole.items) else values
+
+    collection = Collection(
         items=items,
-        skipped=skipped,
-        columns=columns,
+        skipped=whole.skipped,
+        columns={key: spread(column) for key, column in whole.columns.items()},
         source_names=list(named),
         sources=np.repeat(np.arange(len(sizes)), sizes)[origins],
-        levels=levels,
+        levels=spread(whole.levels),
         shots=np.array(shots, np.intp),
-        rows=Rows(rows, origins),
+        rows=Rows(list(range(len(whole.items))) if whole.rows is None else whole.rows, origins),
         progress=progress,
         threads=threads,
-        notes=(*describe_companions(companions), *exclusion.notes()),
+        notes=(*_notes(whole, context), *exclusion.notes()),
+        splits=whole.splits and spread(whole.splits),
+        folders_first=whole.folders_first,
     )
+    return with_patients(collection, runtime)
+
+
+def _notes(whole: Part, context: Context) -> Iterator[str]:
+    yield from describe_problems(list(dict.fromkeys(context.problems)))
+    yield from describe_companions(whole.companions)
+    if names := list(dict.fromkeys(files.split(path)[1] for path in whole.described_by)):
+        more = f" and {len(names) - 4:,} more" if len(names) > 4 else ""
+        yield f"Read with the images: {', '.join(map(files.printable, names[:4]))}{more}."
 
 
 def _name_sources(source: Any) -> dict[str, Any]:
@@ -180,7 +183,7 @@ def _short_names(members: list[Any]) -> list[str]:
             continue
         path = files.absolute(os.fspath(member))
         *above, name = [part for part in files.parts_of(files.printable(path)) if part] or [path]
-        stem = posixpath.splitext(name)[0] if files.kind_of(name) else name
+        stem = files.without_suffix(name).removesuffix(".json")
         longer = ["/".join([*above[start:], stem]) for start in range(len(above), -1, -1)]
         choices.append([*longer, name])
     shared = Counter(name for names in choices for name in set(names))
@@ -188,15 +191,16 @@ def _short_names(members: list[Any]) -> list[str]:
     return [name or "source" for name in texts(names)]
 
 
-def _read(source: Any, name: str, progress: Progress) -> Part:
-    if _is_path(source):
-        return _read_path(os.fspath(source))
+def _read(source: Any, name: str, context: Context, progress: Progress) -> Part:
+    """A source that is not a path."""
+    locator = Locator(None, name)
     if is_frame(source):
-        return read_cells(from_frame(source, name), name, None)
+        return read_cells(from_frame(source, name), name, context, locator)
     if isinstance(source, Mapping):
         if not _is_columns(source):
             raise InputError(f"{name} is a dict with no 'path' or 'image'; sources do not nest")
-        return read_cells(from_columns(((k, list(v)) for k, v in source.items()), name), name, None)
+        cells = from_columns(((key, list(column)) for key, column in source.items()), name)
+        return read_cells(cells, name, context, locator)
     shape: Any = getattr(source, "shape", ())
     if is_image(source) and (len(shape) != 3 or shape[2] <= 4):
         source = [source]
@@ -212,24 +216,30 @@ def _read(source: Any, name: str, progress: Progress) -> Part:
     first = source[0]
     is_record = isinstance(first, Mapping) and "bytes" not in first
     if is_record and not any(key_name(key) in IMAGE_FIELDS for key in first):
-        return read_cells(from_records((source[i] for i in range(len(source))), name), name, None)
-    return read_samples(source, name, progress)
+        cells = from_records((source[i] for i in range(len(source))), name)
+        return read_cells(cells, name, context, locator)
+    return read_samples(source, name, context, progress)
 
 
-def _read_path(typed: str) -> Part:
+def _read_path(
+    typed: str, context: Context, exclusion: Exclusion, memo: Memo | None, runtime: Runtime
+) -> Part:
+    """A file that the user or a table names is wanted, even if it looks like a companion."""
     path, typed = files.absolute(typed), files.printable(typed)
     if not typed or not files.exists(path):
         raise InputError(f"{typed!r} does not exist; a source is {_KINDS}")
-    if files.is_folder(path):
-        return read_folder(path)
-    kind = files.kind_of(path)
-    if kind == "table":
-        return read_cells(read_table(path), typed, files.split(path)[0])
-    if kind is None:
-        sheet = files.suffix_of(path) in ("xlsx", "xls", "ods", "numbers")
-        advice = "save the sheet as 'CSV UTF-8'" if sheet else f"a source is {_KINDS}"
+    if (archive := files.is_archive(path)) and not files.can_read_in_place(path):
+        raise InputError(f"{typed} is in another archive or behind a signed URL; save it as a file")
+    if archive or files.is_folder(path):
+        return read_folder(path, replace(context, root=path), exclusion, memo, runtime)
+    folder = files.split(path)[0]
+    if parts := read_file(path, replace(context, root=folder)):
+        return exclusion.apply(concatenate(parts), folder)
+    if files.kind_of(path) is None and not is_dicom(path):
+        labels = files.suffix_of(path) in ("xml", "txt")
+        advice = "give the data set's folder" if labels else f"a source is {_KINDS}"
         raise InputError(f"cannot read {typed}; {advice}")
-    return read_files([path])
+    return exclusion.apply(read_files([path]), folder)
 
 
 def _check_regions(parts: list[Part]) -> None:
@@ -238,11 +248,3 @@ def _check_regions(parts: list[Part]) -> None:
             "some sources have masks or boxes and others have none, which would itself look like"
             " a difference; give them for every source, or rename their columns"
         )
-
-
-def _join_columns(parts: list[Part]) -> dict[str, Column]:
-    columns: dict[str, Column] = {key: [] for part in parts for key in part.columns}
-    for key, column in columns.items():
-        for part in parts:
-            column += part.columns.get(key) or [ABSENT] * len(part.items)
-    return columns

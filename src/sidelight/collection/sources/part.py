@@ -1,15 +1,18 @@
 """The rows that one source gives, before videos are opened and sources joined."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
+from sidelight.collection.annotations.shapes import Annotations
 from sidelight.collection.files import kind_of, parts_of, printable, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.keys.values import Column
-from sidelight.collection.sources.limits import MAX_IMAGES
-from sidelight.errors import InputError
 from sidelight.remote import without_secrets
+
+if TYPE_CHECKING:
+    from sidelight.collection.annotations.label_maps import LabelMap
 
 ABSENT = ""
 """In a column of several sources: the item's source has no such column. A blank cell is None."""
@@ -25,6 +28,10 @@ class Part:
     ----------
     levels : for each item, the folders between the source and the file.
     rows : for each row that the user gave, its item, or -1. None if each row is one item.
+    splits : for each item, the split that the data set's own files put it in.
+    companions : the kind and the path of each file that was left out as part of another.
+    origin, described_by : the file that listed the items; the files that said more of them.
+    folders_first : whether the source is a folder, whose subfolders are then its usual groups.
     """
 
     items: list[Item]
@@ -32,6 +39,11 @@ class Part:
     columns: dict[str, Column] = field(default_factory=dict)
     skipped: list[dict[str, str]] = field(default_factory=list)
     rows: list[int] | None = None
+    splits: Column | None = None
+    companions: list[tuple[str, str]] = field(default_factory=list)
+    origin: str | None = None
+    described_by: list[str] = field(default_factory=list)
+    folders_first: bool = False
 
     def without(self, left_out: set[int]) -> "Part":
         """The part less these items, whose rows then have none."""
@@ -40,13 +52,50 @@ class Part:
         kept = [index for index in range(len(self.items)) if index not in left_out]
         place = {index: new for new, index in enumerate(kept)}
         rows = range(len(self.items)) if self.rows is None else self.rows
-        return Part(
-            [self.items[index] for index in kept],
-            [self.levels[index] for index in kept],
-            {key: [column[index] for index in kept] for key, column in self.columns.items()},
-            self.skipped,
-            [place.get(row, -1) for row in rows],
+        return replace(
+            self,
+            items=[self.items[index] for index in kept],
+            levels=[self.levels[index] for index in kept],
+            columns={key: [cells[index] for index in kept] for key, cells in self.columns.items()},
+            rows=[place.get(row, -1) for row in rows],
+            splits=self.splits and [self.splits[index] for index in kept],
         )
+
+    def annotate(self, index: int, annotations: Annotations | None) -> None:
+        self.items[index] = replace(self.items[index], annotations=annotations)
+
+    def set_label_maps(self, maps: "Mapping[int, LabelMap]") -> None:
+        for index, label_map in maps.items():
+            self.annotate(index, Annotations(label_map=label_map))
+
+
+def concatenate(parts: Sequence[Part]) -> Part:
+    """Several parts as one. A column that a part lacks is `ABSENT` in it."""
+    if len(parts) == 1:
+        return parts[0]
+    columns: dict[str, Column] = {key: [] for part in parts for key in part.columns}
+    whole = Part([], [], columns, folders_first=all(part.folders_first for part in parts))
+    rows: list[int] = []
+    splits: Column = []
+    for part in parts:
+        start, count = len(whole.items), len(part.items)
+        own = range(count) if part.rows is None else part.rows
+        rows += [row + start if row >= 0 else -1 for row in own]
+        splits += part.splits or [None] * count
+        for key, column in columns.items():
+            column += part.columns.get(key) or [ABSENT] * count
+        whole.items += part.items
+        whole.levels += part.levels
+        whole.skipped += part.skipped
+        whole.companions += part.companions
+        whole.described_by += part.described_by
+    return replace(whole, rows=rows, splits=splits if any(splits) else None)
+
+
+def annotated(annotations: Mapping[str, Annotations]) -> Part:
+    """The part that says only this of each of these files."""
+    items = [Item(path, annotations=own) for path, own in annotations.items()]
+    return Part(items, [()] * len(items))
 
 
 def file_item(path: str) -> Item:
@@ -82,11 +131,3 @@ def levels_below_shared_folder(items: Sequence[Item]) -> list[Levels]:
         folder: folder[depth:] if folder[:depth] == first[:depth] else () for folder in set(folders)
     }
     return [below[folder] for folder in folders]
-
-
-def check_count(count: int, name: str) -> None:
-    if count > MAX_IMAGES:
-        raise InputError(
-            f"{name} has more than {MAX_IMAGES:,} images or rows, which is the limit;"
-            " give a sample of it"
-        )

@@ -4,43 +4,59 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
-from sidelight.collection.files import kind_of, open_file, printable, suffix_of
+from sidelight.collection.files import SHEET_SUFFIXES, kind_of, open_file, printable, suffix_of
 from sidelight.collection.keys.values import key_name
-from sidelight.collection.sources.part import check_count
+from sidelight.collection.sources.limits import check_count
+from sidelight.collection.sources.path_columns import Cells, NoPathsError, path_fields
 from sidelight.errors import InputError, UnreadableError
 
-PATH_COLUMNS = (
-    *("path", "filepath", "file_path", "image_path", "img_path", "video_path"),
-    *("file", "filename", "file_name", "image"),
-)
+T = TypeVar("T")
+
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
 _LONGEST_LINE = 1 << 24  # characters
+_LONGEST_VALUE = 200  # characters; more is a caption or an encoded file, and no key
 
-Cells = dict[str, list[Any]]
 
+def read_table(path: str, template: str | None = None) -> tuple[Cells, Sequence[int]]:
+    """The columns of a table's file by `key_name`, and the line of each row, if it has lines.
 
-def read_table(path: str) -> Cells:
-    """The columns of a CSV, TSV, JSON Lines or Parquet file, by `key_name`."""
+    `template` is the user's `--path`, whose columns tell the header from a title.
+    """
     location, path = path, printable(path)
+    numbers, fields = array("L"), path_fields(template)
     try:
         with open_file(location) as file:
             if suffix_of(path) in ("parquet", "pq"):
-                return _read_parquet(file, path)
+                return _read_parquet(file, path), numbers
+            if suffix_of(path) in SHEET_SUFFIXES:
+                return _read_sheet(file, path, fields), numbers
             lines = _lines(io.TextIOWrapper(file, encoding="utf-8-sig", newline=""), path)
             if suffix_of(path) in ("jsonl", "ndjson"):
-                return from_records(_json_records(lines, path), path)
-            return _read_delimited(lines, path)
+                return from_records(_json_records(lines, path, numbers), path), numbers
+            return _read_delimited(lines, path, fields, numbers), numbers
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
         ) from error
     except UnreadableError as error:
         raise InputError(f"cannot read {path}: {error}") from error
+
+
+def scalars(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a JSON object that can be keys."""
+    return {
+        key: value
+        for key, value in record.items()
+        if isinstance(value, int | float)
+        or (isinstance(value, str) and len(value) <= _LONGEST_VALUE)
+    }
 
 
 def is_frame(source: Any) -> bool:
@@ -104,9 +120,12 @@ def _lines(text: IO[str], path: str) -> Iterator[str]:
         yield line
 
 
-def _read_delimited(lines: Iterator[str], path: str) -> Cells:
+def _read_delimited(
+    lines: Iterator[str], path: str, fields: Sequence[str], numbers: MutableSequence[int]
+) -> Cells:
     head = list(islice(lines, _LINES_ABOVE_HEADER))
-    start, separator = _find_header(head, path)
+    readings = {one: [_cells(line, one) for line in head] for one in _SEPARATORS}
+    separator, start = _find_header(readings, fields, path)
     reader = csv.reader(
         chain(head[start:], lines), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -127,7 +146,8 @@ def _read_delimited(lines: Iterator[str], path: str) -> Cells:
                 row += [""] * (len(header) - len(row))
                 for column, cell in zip(columns, row, strict=False):
                     column.append(shared.setdefault(cell, cell) if len(cell) < 16 else cell)
-                check_count(len(columns[0]), path)
+                numbers.append(line)
+                check_count(len(numbers), path)
     except csv.Error as error:
         raise InputError(
             f"cannot read line {line + 1} of {path} ({error}); check its quotes"
@@ -135,28 +155,65 @@ def _read_delimited(lines: Iterator[str], path: str) -> Cells:
     return from_columns(zip(header, columns, strict=True), path)
 
 
-def _find_header(lines: list[str], path: str) -> tuple[int, str]:
-    """The line and the separator that give the most column names, one of them the paths'."""
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _find_header(
+    readings: Mapping[T, Sequence[Sequence[str]]], fields: Sequence[str], path: str
+) -> tuple[T, int]:
+    """Among several readings of a table's first rows, the one with its header, and that row.
+
+    The header is the row with the most names, one of them among `fields`. If there is none such,
+    it is the first row that is about as full as most.
+    """
     candidates = []
-    for number, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            try:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            except csv.Error:
+    for reading, rows in readings.items():
+        named = [{key_name(cell) for cell in row} - {""} for row in rows]
+        widths = Counter(len(row) for row, names in zip(rows, named, strict=True) if names)
+        filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+        usual = Counter(filter(None, filled)).most_common(1)[0][0] if widths else 0
+        for number, names in enumerate(named):
+            if not names or any(kind_of(name) for name in names):
                 continue
-            names = {key_name(cell) for cell in cells} - {""}
-            is_data = any(kind_of(name) for name in names)
-            if not is_data and names.intersection(PATH_COLUMNS):
-                candidates.append((len(names), -number, separator))
+            if names.intersection(fields):
+                candidates.append(((True, len(names), -number), reading))
+            elif len(names) + (not rows[number][0].strip()) >= usual:
+                candidates.append(((False, usual, -number), reading))
     if not candidates:
-        first = next((line.strip() for line in lines if line.strip()), None)
+        rows = next(iter(readings.values()), ())
+        first = next((",".join(row) for row in rows if any(map(str.strip, row))), None)
         found = f"its first line is {first[:200]!r}" if first else "it is empty"
-        raise InputError(f"{path} needs a header with a 'path' column; {found}")
-    _, number, separator = max(candidates, key=lambda candidate: candidate[:2])
-    return -number, separator
+        raise NoPathsError(f"{path} needs a header with a 'path' column; {found}")
+    (_, _, number), reading = max(candidates, key=lambda candidate: candidate[0])
+    return reading, -number
 
 
-def _json_records(lines: Iterator[str], path: str) -> Iterator[dict[str, Any]]:
+def _read_sheet(file: IO[bytes], path: str, fields: Sequence[str]) -> Cells:
+    """The visible sheet of a workbook that has the best header, as `_find_header` judges."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(file.read())
+        sheets = (book.load_sheet(n, header_row=None, dtypes="string") for n in book.sheet_names)
+        frames = [sheet.to_polars().fill_null("") for sheet in sheets if sheet.visible == "visible"]
+    except fastexcel.FastExcelError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{path} is not a readable workbook ({reason})") from error
+    heads = {number: frame.head(_LINES_ABOVE_HEADER).rows() for number, frame in enumerate(frames)}
+    number, start = _find_header(heads, fields, path)
+    frame = frames[number][start + 1 :]
+    check_count(len(frame), path)
+    columns = (column.str.strip_suffix(" 00:00:00").to_list() for column in frame)
+    return from_columns(zip(heads[number][start], columns, strict=True), path)
+
+
+def _json_records(
+    lines: Iterator[str], path: str, numbers: MutableSequence[int]
+) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -170,6 +227,7 @@ def _json_records(lines: Iterator[str], path: str) -> Iterator[dict[str, Any]]:
                 raise InputError(
                     f'line {number} of {path} is not an object such as {{"path": ...}}'
                 )
+            numbers.append(number)
             yield record
 
 

@@ -33,8 +33,8 @@ from sidelight.workflows.classify.repeats import TrainingImages
 class Model:
     """What `train` and `load_model` give.
 
-    Its methods take a source as `train` does, and the same exclude, jobs, device, cache, cluster
-    and progress. Deep and many-band images are shown with the range and bands of the training.
+    Its methods take a source as `train` does, and the same exclude, path, jobs, device, cache,
+    cluster and progress. Deep and many-band images are shown with the training's range and bands.
 
     Attributes
     ----------
@@ -74,12 +74,17 @@ class Model:
         models.write_model(folder, self.summary(), parts, force=force)
 
     def open(
-        self, source: Any, *, exclude: Globs = None, **runtime: Unpack[RuntimeOptions]
+        self,
+        source: Any,
+        *,
+        exclude: Globs = None,
+        path: str | None = None,
+        **runtime: Unpack[RuntimeOptions],
     ) -> Collection:
         """A source as the model reads it, with its `notes`. It can stand for the source."""
         if isinstance(source, Collection):
             return source
-        reading = Reading.from_json(self._training, exclude)
+        reading = Reading.from_json(self._training, exclude, path)
         return open_collection(source, Runtime(**runtime), reading)
 
     def predict(
@@ -88,6 +93,7 @@ class Model:
         *,
         scores: bool = False,
         exclude: Globs = None,
+        path: str | None = None,
         **runtime: Unpack[RuntimeOptions],
     ) -> pl.DataFrame:
         """A row for each image: path, time, label, score, margin and skipped.
@@ -97,7 +103,7 @@ class Model:
         nulls, and the reason under "skipped". With ``scores``, each class has a column too.
         """
         run = Runtime(**runtime)
-        collection = self.open(source, exclude=exclude, **runtime)
+        collection = self.open(source, exclude=exclude, path=path, **runtime)
         images = self._classifier.read(collection.items, run, words=False)
         found = in_batches(self._classifier.class_scores, images, "Classifying", run)
         second, first = np.partition(found, -2, axis=1)[:, -2:].T
@@ -112,11 +118,16 @@ class Model:
         return image_table(collection, images.features, values)
 
     def encode(
-        self, source: Any, *, exclude: Globs = None, **runtime: Unpack[RuntimeOptions]
+        self,
+        source: Any,
+        *,
+        exclude: Globs = None,
+        path: str | None = None,
+        **runtime: Unpack[RuntimeOptions],
     ) -> pl.DataFrame:
         """As `predict`, with each image's words in the columns word_0, word_1, ..."""
         run = Runtime(**runtime)
-        collection = self.open(source, exclude=exclude, **runtime)
+        collection = self.open(source, exclude=exclude, path=path, **runtime)
         images = self._classifier.read(collection.items, run)
         encoded = in_batches(self._classifier.encode, images, "Encoding images", run)
         names = [f"word_{number}" for number in range(encoded.shape[1])]
@@ -128,11 +139,12 @@ class Model:
         label: Any = None,
         *,
         exclude: Globs = None,
+        path: str | None = None,
         **runtime: Unpack[RuntimeOptions],
     ) -> Evaluation:
         """Compare predictions with labels, by default from the key that `train` was given."""
         run = Runtime(**runtime)
-        collection = self.open(source, exclude=exclude, **runtime)
+        collection = self.open(source, exclude=exclude, path=path, **runtime)
         keys = collection.keys()
         if label is None and self._training["label"] in keys:
             label = self._training["label"]
@@ -188,7 +200,10 @@ class Model:
         **runtime: Unpack[RuntimeOptions],
     ) -> dict[str, Any]:
         """Write a page of each class's most telling words and of evidence maps, drawn from the
-        source's images under their predicted classes. Returns a summary."""
+        source's images under their predicted classes. Returns a summary.
+
+        `path` is the page's. For a table that needs a template, pass what `open` gives.
+        """
         word_maps.check_page_destination(path, force)
         run = Runtime(**runtime)
         collection = self.open(source, exclude=exclude, **runtime)

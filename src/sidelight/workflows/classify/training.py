@@ -51,6 +51,7 @@ def train(
     cues: str | Iterable[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
     exclude: Globs = None,
+    path: str | None = None,
     pixel_range: Numbers = None,
     bands: Numbers = None,
     seed: int = 0,
@@ -70,12 +71,12 @@ def train(
     words : size of the vocabulary; by default 500 on local cues and 200 on regions.
     cues : "classic" (nothing is downloaded), "deep", or cue names. The default is both kinds.
     backbone : name or folder of the model behind the deep cue.
-    exclude, pixel_range, bands : as for `diff`. The model keeps the range and the bands.
+    exclude, path, pixel_range, bands : as for `diff`. The model keeps the range and the bands.
     seed : the same seed gives the same model.
     **runtime : jobs, device, cache, cluster and progress; see `Runtime`.
     """
     run, seed = Runtime(**runtime), check_seed(seed)
-    reading = Reading.parse(exclude, pixel_range, bands)
+    reading = Reading.parse(exclude, pixel_range, bands, path)
     words = _check_options(method, words, by)
     backbone = DEFAULT_BACKBONE if backbone is None else os.fspath(backbone)
     if backbone != DEFAULT_BACKBONE and Path(backbone).is_dir():

@@ -12,6 +12,7 @@ from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
+from sidelight.features.class_evidence import describe_classes
 from sidelight.features.dataset import EVERY_IMAGE, Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.features.units import Units, count_units
@@ -72,6 +73,7 @@ def survey(
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
     exclude: Globs = None,
+    path: str | None = None,
     pixel_range: Numbers = None,
     bands: Numbers = None,
     seed: int = 0,
@@ -83,12 +85,12 @@ def survey(
 
     Parameters
     ----------
-    source, unit, cues, detail, backbone, ignore, exclude, pixel_range, bands, seed, **runtime :
-        as for `diff`.
+    source, unit, cues, detail, backbone, ignore, exclude, path, pixel_range, bands, seed,
+    **runtime : as for `diff`.
     keys : the keys to look at; by default every one that some image has a value for.
     """
     running, seed = Runtime(**runtime), check_seed(seed)
-    reading = Reading.parse(exclude, pixel_range, bands)
+    reading = Reading.parse(exclude, pixel_range, bands, path)
     vision = VisionSettings.parse(cues, detail, backbone, ignore)
     collection = open_collection(source, running, reading)
     summaries = _summaries(collection, keys)
@@ -196,7 +198,7 @@ def _test(
         return
 
     finest = max((entry.units.units for entry, _ in planned), key=np.max)
-    families = propose(dataset.views, rows, finest, seed, runtime)
+    families = propose(replace(dataset.views, annotated=None), rows, finest, seed, runtime)
     permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
     outcomes = []
     for done, (entry, design) in enumerate(planned):
@@ -245,6 +247,11 @@ def _control(first: _Entry, partners: Sequence[_Entry], rows: np.ndarray) -> _En
 def _notes(
     dataset: Dataset, first: _Entry | None, partners: Sequence[tuple[_Entry, float]]
 ) -> Iterator[str]:
+    if dataset.views.annotated:
+        yield (
+            f"{describe_classes(dataset.views.annotated)} `diff` tests them too, and with --objects"
+            " CLASS it compares how one class looks."
+        )
     if first is None:
         yield (
             "No key makes groups. Put the images in a subfolder for each group, or give a table"
@@ -283,6 +290,7 @@ def _options(
         ("--backbone", not usual_backbone and vision.backbone),
         *(("--ignore", ",".join(map(str, box))) for box in vision.ignore),
         *(("--exclude", glob) for glob in reading.exclude),
+        ("--path", reading.path),
         ("--pixel-range", ",".join(map(str, next(iter(reading.spans.values()), ())))),
         ("--bands", ",".join(map(str, reading.bands or ()))),
         ("--seed", seed),

@@ -1,0 +1,1 @@
+"""What a data set says is in each image: objects and label maps, with their classes."""
