@@ -1,6 +1,4 @@
-"""The report in a real browser."""
-
-import shutil
+"""The report in Chromium."""
 
 import pytest
 
@@ -14,25 +12,15 @@ expect = playwright.expect
 PHONE = {"width": 360, "height": 740}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("needs Chromium on the PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=quiet)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
+def show(chromium, tmp_path):
     """Open a page from disk, offline. Any error or request of its own fails the test."""
     problems, pages = [], []
 
     def show(content, fragment="", **options):
         file = tmp_path / "page.html"
         file.write_text(content if isinstance(content, str) else render_report(content), "utf-8")
-        page = browser.new_page(offline=True, **options)
+        page = chromium.new_page(offline=True, **options)
         pages.append(page)
         page.on("pageerror", lambda error: problems.append(error.message))
         page.on(
@@ -96,6 +84,24 @@ def test_the_list_of_files_downloads_and_copies(show):
     expect(page.locator("#file-list")).to_contain_text("summer/0.jpg")
     page.click("#copy")
     assert page.evaluate("navigator.clipboard.readText()") == winter + "summer/0.jpg\n"
+
+
+def test_a_picture_has_its_place_in_the_list_and_downloads_down_to_it(show):
+    page = show(made_up.comparison(), "#open=winter-1")
+    third = page.locator("#members figure").nth(2)
+    expect(third).to_contain_text("#3 of 7")
+    with page.expect_download() as download:
+        third.get_by_text("Download to here").click()
+    assert download.value.path().read_text() == "winter/6.jpg\nwinter/5.jpg\nwinter/4.jpg\n"
+
+
+def test_an_opened_match_has_every_group_before_and_now(show):
+    months = [f"month {number}" for number in range(24)]
+    page = show(made_up.matched(months, months, ordered=True), "#open=month 0-1")
+    expect(page.locator("#originals img")).to_have_count(3)
+    for chart in ("#opened-chart", "#before-chart"):
+        expect(page.locator(f"{chart} li bdi")).to_have_text(months)
+        expect(page.locator(f"{chart} .timeline")).to_have_count(1)
 
 
 def test_hostile_names_stay_text(show):
