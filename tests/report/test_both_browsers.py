@@ -11,6 +11,7 @@ from sidelight.report.page import render_report
 from sidelight.report.words import ClassWords, render_words
 from tests.report import made_up
 
+WARD = "hospital north wing scanner number "
 OPENED = "document.querySelector('dialog[open] .id')?.textContent ?? null"
 
 
@@ -134,9 +135,9 @@ def test_an_opened_pattern_prints_to_its_end_and_stays_open(page, show):
 
 
 def test_collapsed_cards_and_a_wide_overview_print_legibly(page, show):
-    made = made_up.comparison([f"site{i}" for i in range(45)], unique=28, side=2)
-    shares = made.patterns[27].prevalence | {"site44": 0.77}
-    show(made_up.with_changes(made, {"site27-1": {"trend": "fading", "prevalence": shares}}))
+    made = made_up.comparison([f"{WARD}{i}" for i in range(45)], unique=28, side=2)
+    shares = made.patterns[27].prevalence | {f"{WARD}44": 0.77}
+    show(made_up.with_changes(made, {f"{WARD}27-1": {"trend": "fading", "prevalence": shares}}))
     words = printed(page)
     assert "Fading:" in words
     assert words["77"] > 7

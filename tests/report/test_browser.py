@@ -62,9 +62,9 @@ def test_the_switch_changes_every_picture(show):
     widths = "all => Promise.all(all.map(one => one.decode().then(() => one.naturalWidth)))"
     fill = "path => getComputedStyle(path).fill"
     assert page.locator("dialog img").evaluate_all(widths) == [16] * 8
-    faint = page.locator("dialog path").first.evaluate(fill)
+    faint = page.locator("dialog .veil path").first.evaluate(fill)
     page.get_by_label("Crop").press("ArrowRight")
-    assert page.locator("dialog path").first.evaluate(fill) != faint
+    assert page.locator("dialog .veil path").first.evaluate(fill) != faint
     page.get_by_label("Whole image").check()
     assert page.locator("dialog img").evaluate_all(widths) == [32] * 8
     frame = page.locator("dialog svg").first.bounding_box()

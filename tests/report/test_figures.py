@@ -24,6 +24,8 @@ def test_pattern_rows_show_members_alone_with_outlines():
     figure = Result(made_up.comparison()).plot_patterns("winter-1", columns=8)
     assert [len(axes.images) for axes in figure.axes] == [1] * 6 + [0] * 2
     assert figure.axes[0].patches[0].get_path().get_extents().bounds == (750, 750, 250, 250)
+    brightness = figure.axes[0].images[0].get_array().mean(axis=2)
+    assert brightness[12:, 8:].max() > 125 >= brightness[:11].max()  # the region, and the veil
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from PIL import Image, ImageDraw
 
 from sidelight.comparison import Comparison, Example, PatternSummary
 from sidelight.errors import InputError
@@ -22,6 +23,7 @@ _WIDTH = 7.0  # inches
 _PANELS = 3  # in a row
 _MOST_BARS, _MOST_TICKS = 20, 6
 _ACCENT, _BAR, _NEUTRAL, _INK, _OUTLINE = "#2160c4", "#6b9eea", "#c3c8cf", "#1b1f24", "#ffcf3f"
+_VEIL = 40  # the grey level of black outside a region
 _TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 8}
 """Users' names are drawn as they are, never as mathematics or TeX."""
 
@@ -42,7 +44,7 @@ class PaperFigure(Figure):
 def pattern_rows(
     comparison: Comparison, patterns: Sequence[PatternSummary], columns: int
 ) -> Figure:
-    """A row of each pattern's most typical members, outlined in their surroundings."""
+    """A row of each pattern's most typical members, outlined in their veiled surroundings."""
     if columns < 1:
         raise InputError(f"columns must be 1 or more; got {columns}")
     side = _WIDTH / max(columns, 5)
@@ -133,11 +135,20 @@ def _draw_example(axes: Axes, example: Example) -> None:
     crop = open_thumbnail(example.crop)
     x0, y0, x1, y1 = (1000 * edge for edge in example.window)
     aspect = (crop.height / (y1 - y0)) / (crop.width / (x1 - x0))
-    axes.imshow(np.asarray(crop), extent=(x0, x1, y1, y0), aspect=aspect)
+    inside = np.full((crop.height, crop.width), not example.outline)
     for polygon in example.outline.split("Z")[:-1]:
         corners = np.array(polygon.removeprefix("M").split(), float).reshape(-1, 2)
         path = Path(np.vstack([corners, corners[:1]]), closed=True)
         axes.add_artist(PathPatch(path, fill=False, edgecolor=_OUTLINE, lw=0.8))
+        drawn, points = (
+            Image.new("1", crop.size),
+            (path.vertices - np.array([x0, y0])) / (x1 - x0, y1 - y0),
+        )
+        ImageDraw.Draw(drawn).polygon((points * crop.size).ravel().tolist(), fill=1)
+        inside ^= np.asarray(drawn)
+    pixels = np.asarray(crop.convert("RGB"))
+    veiled = np.where(inside[..., None], pixels, pixels // 3 + _VEIL)
+    axes.imshow(veiled, extent=(x0, x1, y1, y0), aspect=aspect)
 
 
 def _percent(share: float, _position: float) -> str:

@@ -61,7 +61,7 @@ def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
         return f"falling from {share(owner, noun)} to {share(last)}"
 
     if pattern.lacking_in:
-        only = "only " if shares[pattern.lacking_in].value else ""
+        only = "only " if 0 < shares[pattern.lacking_in].value < 0.5 else ""
         return f"in {only}{share(pattern.lacking_in, noun)}, against {share(owner)}"
 
     text = f"in {share(owner, noun)}"

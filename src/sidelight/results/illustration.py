@@ -100,7 +100,7 @@ def _sample_of_members(dataset: Dataset, located: Located, count: int) -> np.nda
     best = typical_members(dataset, located)
     if summary.group is None:
         best = best[np.argsort(turns(dataset.groups[best]), kind="stable")]
-    best = best[: max(count // 3, _ON_A_SMALL_CARD)]
+    best = best[: max(count // 2, _ON_A_SMALL_CARD)]
     rest = detection.ranked(detection.present[: len(dataset.groups)])
     rest = rest[~np.isin(rest, best)]
     if summary.cue not in FLAWS:

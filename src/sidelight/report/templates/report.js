@@ -38,18 +38,20 @@ function overlay(example, whole) {
   const [x, y, width, height] = example.window.split(" ");
   const isDetail = whole && example.crop !== example.whole;
   const outline = example.outline || (isDetail ? `M${x} ${y}h${width}v${height}h-${width}Z` : "");
-  if (!outline) return "";
   const viewBox = whole ? "0 0 1000 1000" : example.window;
-  const svg = svgElement("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true });
-  svg.append(svgElement("path", { d: `M-99-99H1099V1099H-99Z${outline}` }));
-  return svg;
+  return (outline ? ["hatching", "veil"] : []).map((layer) => {
+    const svg = svgElement("svg", { class: layer, viewBox, preserveAspectRatio: "none" });
+    svg.ariaHidden = true;
+    svg.append(svgElement("path", { d: `M-99-99H1099V1099H-99Z${outline}` }));
+    return svg;
+  });
 }
 
 function figure(example) {
   const whole = dialog.dataset.view === "whole";
   const src = details.pictures[whole ? example.whole : example.crop];
   const image = element("img", { src, alt: example.name });
-  const frame = element("span", { className: "frame" }, image, overlay(example, whole));
+  const frame = element("span", { className: "frame" }, image, ...overlay(example, whole));
   frame.style.setProperty("--aspect", whole ? example.aspect : 1);
   const badge = example.badge ? element("small", {}, example.badge) : "";
   const tile = element("span", { className: `tile ${example.role}` }, frame, badge);
