@@ -1,52 +1,193 @@
-"""The names that `diff --name` gives on real photos, and the time that naming adds.
+"""Is the first finding's title right, for a known difference in 40 of 100 photos against none?
 
-python -m benchmarks.names DATA [--only tennis] [--out DIR]
-
-Whether a name fits has to be judged from the pictures: `--out` keeps the reports.
+A title is right if it holds the accepted words, which were fixed before any title was seen. Any
+other name counts as false, unless it is hedged as "one look of". Settings are chosen with
+--development, which uses every other set; the rest are held out.
 """
 
 import argparse
+import re
 import time
+import zlib
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+from PIL import Image
+
 import sidelight
+from benchmarks import subjects
+from benchmarks.planting import make_trial, photos
+from benchmarks.styles import STYLES
 
-KEYS = {"tennis": None, "yosemite": None, "office_caltech": "folder2", "corel1000": None}
-STAGE = "Naming patterns"
+GROUP, MEMBERS = 100, 40
+
+SUBJECTS = {
+    "corel1000/buses": r"\bbus|coach|double-decker",
+    "corel1000/elephants": "elephant",
+    "corel1000/horses": "horse|foal|pony",
+    "corel1000/dinosaurs": "dinosaur",
+    "corel1000/mountains": "mountain|peak|glacier",
+    "corel1000/food": "food|meal|dish|buffet",
+    "actions/climbing": "climb|rock|cliff",
+    "actions/diving": "diver|diving|underwater",
+    "actions/fishing": "fishing|angler|fisherman",
+    "actions/racing": r"\brac(e|ing)|\bcar\b",
+    "caltech/backpack": "backpack|rucksack",
+    "caltech/bike": "bicycle|bike",
+    "caltech/calculator": "calculator",
+    "caltech/headphones": "headphone|headset",
+    "amazon/mug": r"\bmug|\bcup",
+    "amazon/projector": "projector",
+    "flowers102/corn_poppy": "popp(y|ies)|red (flower|petal)",
+    "flowers102/lotus_lotus": "lotus|water lily",
+    "flowers102/oxeye_daisy": "daisy",
+    "flowers102/yellow_iris": "iris",
+}
+# The classes that have a colour, and those that are left out since they have some of it.
+ATTRIBUTES = {
+    "birds/black": ("_crow$|raven|shiny_cowbird|_ani$|grackle", "black|cormorant|cowbird|auklet"),
+    "birds/yellow": (
+        "^yellow_warbler|prothonotary|wilson|american_goldfinch|blue_winged|prairie",
+        "yellow|warbler|oriole|finch|vireo|meadowlark|kingbird|evening",
+    ),
+    "birds/blue": (
+        "indigo|blue_grosbeak|blue_jay|florida_jay|lazuli",
+        "blue|cerulean|swallow|king",
+    ),
+    "birds/red": ("cardinal|tanager|vermilion|purple_finch", "red|rose|painted|pileated"),
+    "flowers/yellow": (
+        "buttercup|dandelion|colt_s|yellow_iris|daffodil",
+        "sunflower|marigold|susan|gazania|primula|wallflower|californian|cautleya|barbeton",
+    ),
+    "flowers/purple": (
+        "monkshood|gentian|grape_hyacinth|balloon_flower|mexican_petunia",
+        "petunia|morning|clematis|crocus|iris|thistle|bolero|canterbury|pansy|passion|holly",
+    ),
+    "flowers/white": (
+        "arum|silverbush|oxeye|tree_poppy|windflower",
+        "thorn|frangipani|magnolia|anemone|orchid|lotus|water_lily|gaura",
+    ),
+    "flowers/red": (
+        "corn_poppy|bishop|poinsettia|bee_balm|red_ginger",
+        "geranium|anthurium|hippeastrum|fire|rose|canna|trumpet|hibiscus|blanket",
+    ),
+}
+STYLE_WORDS = {
+    "sketch": "sketch|drawing|pencil|line art",
+    "negative": "negative|inverted",
+    "sepia": "sepia|vintage|old photo|brown|warm|orange|yellow",
+    "poster": "poster|cartoon|pop art|illustration|painting|flat colour",
+    "pixelated": "pixel|block|mosaic",
+    "fog": "fog|haz[ey]|mist|washed|contrast|faded",
+    "night": "night|dark|underexposed",
+    "thermal": "thermal|heat|false.colour|infrared",
+    "blurred": "blur|less sharp|out.of.focus",
+    "grainy": "nois|grain",
+}
+OVERLAYS = {
+    "logo": "logo|badge|icon|emblem|letter",
+    "watermark": "watermark|text|copyright|signature|lettering",
+    "date_stamp": "date|timestamp|number|digits",
+    "scratch": r"scratch|\bline\b|streak",
+    "ruler": "ruler|scale bar|tape measure",
+    "barcode": "QR|barcode|marker",
+    "arrow": "arrow",
+    "pen_ring": r"circle|\bring",
+    "caption": "caption|label|text|subtitle",
+    "sticker": r"\bdot|sticker|circle|disc\b|\bspot",
+}
+_POOLS = {
+    "birds": ["birds-train", "birds200"],
+    "flowers": ["flowers-train", "flowers102"],
+    "plain": ["corel1000", "flowers-train", "caltech", "birds200", "yosemite"],
+}
 
 
-def run(source, by, jobs):
-    """The result, and the seconds from the stage before naming to the last region named."""
-    last = {}
+def half(keys, development):
+    return list(keys)[0 if development else 1 :: 2]
 
-    def progress(stage, done, total):
-        if stage == STAGE:
-            last["named"] = time.perf_counter()
-        elif "named" not in last:
-            last["before"] = time.perf_counter()
 
-    result = sidelight.diff(source, by, name=True, jobs=jobs, progress=progress)
-    return result, last["named"] - last["before"]
+def subject_photos(data, key):
+    """The photos of a class such as "caltech/bike", and those of its set's other classes."""
+    name, subject = key.split("/")
+    pattern, some = (subjects.DEVELOPMENT | subjects.REPORTED)[name]
+    classes = subjects.classes(data, pattern, some.start, some.stop, some.step)
+    return classes[subject], [p for other in classes if other != subject for p in classes[other]]
+
+
+def table_of(key, members, others):
+    rng = np.random.default_rng(zlib.crc32(key.encode()))
+    paths = [*members[:MEMBERS], *map(str, rng.permutation(others)[: 2 * GROUP - MEMBERS])]
+    return pl.DataFrame({"path": paths, "group": ["with"] * GROUP + ["without"] * GROUP})
+
+
+def trials(data, work, development):
+    """The kind, name, accepted words and table of each set."""
+    for key in half(SUBJECTS, development):
+        yield "subject", key, SUBJECTS[key], table_of(key, *subject_photos(data, key))
+    for key in half(ATTRIBUTES, development):
+        (name, colour), (having, unsure) = key.split("/"), ATTRIBUTES[key]
+        pool = [(Path(p).parent.name, p) for one in _POOLS[name] for p in photos(data, one)]
+        members = [path for kind, path in pool if re.search(having, kind)]
+        others = [path for kind, path in pool if not re.search(f"{having}|{unsure}", kind)]
+        yield "attribute", key, rf"\b{colour}\b", table_of(key, members, others)
+    for number, key in enumerate(half(STYLE_WORDS, development)):
+        pool, folder = photos(data, _POOLS["plain"][number]), work / key
+        folder.mkdir(parents=True, exist_ok=True)
+        members = [str(folder / f"{index}.png") for index in range(MEMBERS)]
+        for source, target in zip(pool, members, strict=False):
+            with Image.open(source) as photo:
+                styled = STYLES[key](np.asarray(photo.convert("RGB")))
+            Image.fromarray(styled).save(target, compress_level=1)
+        yield "style", key, STYLE_WORDS[key], table_of(key, members, pool[MEMBERS:])
+    for number, key in enumerate(half(OVERLAYS, development)):
+        trial = make_trial(data, work, _POOLS["plain"][number], key, number, MEMBERS, size=GROUP)
+        yield "overlay", key, OVERLAYS[key], trial.table
+
+
+def judge(pattern, accepted):
+    """Whether the title is "right", "false", or true but "vague"."""
+    if pattern is None:
+        return "vague"
+    if re.search(accepted, pattern.name or pattern.description, re.IGNORECASE):
+        return "right"
+    return "false" if pattern.name and not pattern.name.startswith("one look of") else "vague"
+
+
+class Stopwatch:
+    """A progress function that adds up the seconds, and CPU seconds, spent on naming."""
+
+    def __init__(self):
+        self.spent, self.last = np.zeros(2), np.zeros(2)
+
+    def __call__(self, stage, done, total):
+        now = np.array([time.perf_counter(), time.process_time()])
+        if stage == "Naming patterns" and done:
+            self.spent += now - self.last
+        self.last = now
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=KEYS)
-    parser.add_argument("--out", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("work", type=Path, help="a folder for the altered photos")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
-    for name in [options.only] if options.only else KEYS:
-        result, seconds = run(options.data / name, KEYS[name], options.jobs)
-        asked = [pattern for pattern in result.patterns if pattern.scope == "region"]
-        named = sum(pattern.name is not None for pattern in asked)
-        print(f"\n{name}: {named} of {len(asked)} region patterns named in {seconds:.1f} s")
-        for group in dict.fromkeys(pattern.group for pattern in asked):
-            names = [pattern.name or "-" for pattern in asked if pattern.group == group]
-            print(f"  {group or 'common'}: {', '.join(names)}")
-        print("  first ten:", ", ".join(f"{p.id} {p.name or '-'}" for p in asked[:10]))
-        if options.out:
-            result.save(options.out / name)
+
+    print("| Kind | Set | Title | Judged | Naming, s | CPU s |\n" + "|---" * 6 + "|")
+    counts = Counter()
+    for kind, key, accepted, table in trials(options.data, options.work, options.development):
+        watch = Stopwatch()
+        result = sidelight.diff(table, "group", jobs=options.jobs, progress=watch)
+        first = result.findings[0] if result.findings else None
+        counts[verdict := judge(first, accepted)] += 1
+        title = (first.name or first.description) if first else "(no finding)"
+        seconds = " | ".join(f"{value:.1f}" for value in watch.spent)
+        print(f"| {kind} | {key} | {title} | {verdict} | {seconds} |", flush=True)
+    print(", ".join(f"{counts[v]} {v}" for v in ("right", "vague", "false")))
 
 
 if __name__ == "__main__":
