@@ -5,6 +5,9 @@ import pytest
 from PIL import Image
 
 from sidelight import InputError
+from sidelight.execution.runtime import Runtime
+from sidelight.features import phrases
+from sidelight.vision.backbone.files import ModelFiles
 from sidelight.vision.language import siglip
 from sidelight.vision.language.vocabulary import read_vocabulary
 from sidelight.workflows.demo.landscapes import draw_scene
@@ -83,7 +86,7 @@ def test_the_quantised_model_is_close_to_transformers():
     pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
     ours = siglip.Siglip()
-    model = transformers.SiglipModel.from_pretrained(siglip.DEFAULT_MODEL).eval()
+    model = transformers.SiglipModel.from_pretrained(siglip.DEFAULT_SIGLIP).eval()
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_file=str(ours.files.path("tokenizer.json")), pad_token="</s>"
     )
@@ -104,6 +107,27 @@ def test_the_built_in_names_are_many_and_would_pass_as_a_users():
     names = read_vocabulary()
     assert len(names) > 700
     assert read_vocabulary(names) == names
+
+
+def test_the_vectors_in_the_package_are_those_of_the_built_in_names():
+    model = f"siglip-1 {ModelFiles(siglip.DEFAULT_SIGLIP).revision} int8"
+    assert list(phrases.built_in(model)) == read_vocabulary()
+    assert phrases.built_in("another model") == {}
+
+
+@pytest.mark.model
+def test_the_vectors_in_the_package_are_the_models():
+    model = siglip.Siglip()
+    assert phrases.built_in(model.key)["snow"] @ model.embed_text("a photo of snow") > 0.995
+
+
+def test_a_phrase_is_embedded_once(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(phrases, "graph_folder", lambda: tmp_path / "kept" / "graphs")
+    model = siglip.Siglip(str(tiny[1]))
+    first = phrases.embed_phrases(model, ["snow", "red court"], Runtime())
+    monkeypatch.setattr(model, "embed_text", lambda _: pytest.fail("embedded again"))
+    again = phrases.embed_phrases(model, ["red court", "snow"], Runtime())
+    np.testing.assert_array_equal(first, again[::-1])
 
 
 def test_a_list_saved_on_windows_reads_as_a_clean_one(tmp_path):

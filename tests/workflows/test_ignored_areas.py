@@ -9,11 +9,11 @@ from PIL import Image
 import sidelight
 from sidelight.collection import Item, read_picture
 from sidelight.execution.runtime import Runtime
+from sidelight.features.crops import crop_pixels
 from sidelight.report.thumbnails import open_thumbnail
 from sidelight.results.examples import ExampleRequest, make_examples
 from sidelight.store import records
 from sidelight.vision.ignoring import cover
-from sidelight.workflows.diff import naming
 
 IGNORE = ((0.0, 0.0, 1.0, 0.15),)
 
@@ -67,9 +67,6 @@ def test_a_close_up_avoids_the_cover(tmp_path, carrier):
 
 
 def test_the_naming_model_sees_none_of_it(tmp_path):
-    class Model:
-        embed_image = staticmethod(has_red)
-
-    region = naming.Region(draw(tmp_path / "a.jpg"), (0.1, 0.1, 0.5, 0.5))
-    assert naming._embed_region(Model, region, ()).all()
-    assert not naming._embed_region(Model, region, IGNORE).any()
+    item, box = draw(tmp_path / "a.jpg"), (0.1, 0.1, 0.5, 0.5)
+    assert has_red(crop_pixels(item, box, 1.1, ()))
+    assert not any(has_red(crop_pixels(item, box, margin, IGNORE)) for margin in (1.1, 3))

@@ -1,56 +1,143 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import sidelight
 from sidelight.collection import Item
-from sidelight.execution.runtime import Runtime
+from sidelight.features.crops import crop_pixels
 from sidelight.vision.language.siglip import Siglip
-from sidelight.workflows.demo.planting import draw_collection
+from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff import naming
-from sidelight.workflows.diff.naming import Naming, Region
 
-NAMES = ["giraffe", "hot-air balloon", "logo", "pizza"]
+CUES = "histogram"
+
+
+class ColourModel:
+    """Stands in for SigLIP. It knows "blue" and "green", each by whether a crop has that colour."""
+
+    key, embedded = "colours", 0
+
+    def __init__(self, *_):
+        pass
+
+    def embed_image(self, pixels, grid):
+        ColourModel.embedded += 1
+        red, green, blue = np.moveaxis(pixels.astype(int), -1, 0)
+        return np.array([(blue > green + 60).any(), (green > red + 30).mean() > 0.2], float)
+
+    def logits(self, images, texts):
+        return 10 * images @ texts.T - 10
+
+
+@pytest.fixture
+def colour_model(monkeypatch):
+    def embed(model, phrases, runtime):
+        return np.array([["blue" in one, "green" in one] for one in phrases], float)
+
+    monkeypatch.setattr(naming, "Siglip", ColourModel)
+    monkeypatch.setattr(naming, "embed_phrases", embed)
+
+
+def draw(folder, colours):
+    """Green images, with a square at the bottom right in each group's colour, if it has one."""
+    rng = np.random.default_rng(0)
+    for group, colour in colours.items():
+        (folder / group).mkdir(parents=True)
+        for index in range(20):
+            coarse = rng.integers(0, 70, (6, 8, 3)) + np.array([0, 130, 0])
+            image = Image.fromarray(coarse.astype(np.uint8)).resize((160, 120))
+            if colour:
+                x, y = rng.integers(0, 6, 2).tolist()
+                image.paste(colour, (128 + x, 90 + y, 148 + x, 110 + y))
+            image.save(folder / group / f"{index}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def squares(tmp_path_factory):
+    return draw(tmp_path_factory.mktemp("squares"), {"marked": (20, 60, 230), "plain": None})
+
+
+def marked(result):
+    return next(one for one in result.leading if one.group == "marked")
+
+
+@pytest.mark.parametrize(
+    ("cues", "name", "vocabulary", "named"),
+    [
+        (None, None, None, True),
+        (None, False, None, False),
+        ("classic", None, None, False),
+        ("classic", True, None, True),
+        ("classic", None, ["rust"], True),
+    ],
+)
+def test_names_go_with_the_deep_cue_unless_asked_otherwise(cues, name, vocabulary, named):
+    parsed = naming.Naming.parse(name, vocabulary, None, VisionSettings.parse(cues))
+    assert (parsed.model is not None) == named
+
+
+def test_without_names_every_pattern_says_what_was_measured(squares):
+    result = sidelight.diff(squares, cues=CUES)
+    assert (marked(result).description, marked(result).position) == (
+        "a small blue shape",
+        "bottom right",
+    )
+    assert all(pattern.description and not pattern.name for pattern in result.patterns)
+    assert any("green" in one.description for one in result.patterns if one.kind == "common")
+
+
+def test_findings_and_common_patterns_are_named_and_a_repeat_embeds_nothing(squares, colour_model):
+    options = {"cues": CUES, "vocabulary": ["green lawn", "blue square", "pizza"]}
+    result = sidelight.diff(squares, **options)
+    assert marked(result).name == "blue square"
+    assert {one.name for one in result.patterns if one.kind == "common"} == {"green lawn"}
+    before = ColourModel.embedded
+    assert sidelight.diff(squares, **options).summary() == result.summary()
+    assert ColourModel.embedded == before > 0
+
+
+def test_a_name_that_both_groups_deserve_is_hedged(tmp_path, colour_model):
+    draw(tmp_path, {"marked": (20, 60, 230), "other": (10, 10, 110)})
+    result = sidelight.diff(tmp_path, cues=CUES, vocabulary=["blue square", "pizza"])
+    assert marked(result).name == "one look of blue square"
 
 
 @pytest.mark.model
-def test_patterns_are_named_from_a_users_list_which_is_embedded_once(tmp_path, monkeypatch):
-    truth = draw_collection(tmp_path, {"a": {"balloon": 1}}, images=2)
-    items = [Item(str(tmp_path / name)) for name in truth]
-    gone = Region(Item(str(tmp_path / "gone.jpg")), (0, 0, 1, 1))
-    balloons = [Region(i, boxes["balloon"]) for i, boxes in zip(items, truth.values(), strict=True)]
-    grass = [Region(item, (0.3, 0.9, 0.4, 1)) for item in items]
-    monkeypatch.setattr(naming, "graph_folder", lambda: tmp_path / "models" / "graphs")
-
-    members = {"balloon": [gone, *balloons], "grass": grass[:1], "gone": [gone]}
-    names = Naming(NAMES).names(members, grass, Runtime())
-    assert names == {"balloon": "hot-air balloon", "grass": None, "gone": None}
-
-    monkeypatch.setattr(Siglip, "embed_text", lambda *_: pytest.fail("embedded again"))
-    again = Naming(NAMES[::-1]).names({"balloon": balloons[:1]}, grass[:1], Runtime(jobs=1))
-    assert again == {"balloon": "hot-air balloon"}
+def test_the_real_model_names_a_blue_square(squares):
+    assert marked(sidelight.diff(squares, cues=CUES, name=True)).name == "blue square"
 
 
-def test_a_bad_vocabulary_is_refused_before_any_image_is_looked_for(tmp_path):
-    with pytest.raises(sidelight.InputError, match="cannot read the vocabulary"):
-        sidelight.diff(tmp_path / "nowhere", vocabulary=tmp_path / "names.txt")
+def test_a_model_that_cannot_be_had_leaves_a_note_and_descriptions(squares, monkeypatch):
+    def refuse(*_):
+        raise sidelight.InputError("could not download config.json")
+
+    monkeypatch.setattr(Siglip, "__init__", refuse)
+    result = sidelight.diff(squares, cues=CUES, name=True)
+    assert marked(result).description == "a small blue shape"
+    assert "no names, since naming failed: could not download" in result.comparison.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vocabulary": "no-such-names.txt"}, "cannot read the vocabulary"),
+        ({"vocabulary": ["rust"], "name": False}, "turned off"),
+        ({"name_model": "no such model"}, "neither a folder"),
+    ],
+)
+def test_bad_options_are_refused_before_any_image_is_looked_for(tmp_path, options, message):
+    with pytest.raises(sidelight.InputError, match=message):
+        sidelight.diff(tmp_path / "nowhere", **options)
 
 
 @pytest.mark.parametrize("box", [(0, 0, 1, 1), (0.99, 0.99, 1, 1), (0, 0.5, 1, 0.5), (0, 0, 0, 0)])
-@pytest.mark.parametrize("shape", [(16, 16), (20, 300), (240, 320)])
-def test_a_crop_holds_its_box_wherever_that_is(box, shape):
+@pytest.mark.parametrize("shape", [(16, 16), (20, 200), (180, 240)])
+def test_a_crop_holds_its_box_wherever_that_is(tmp_path, box, shape):
     pixels = np.zeros((*shape, 3), np.uint8)
     left, top, right, bottom = np.rint(np.multiply(box, 2 * shape[::-1])).astype(int)
     pixels[top:bottom, left:right] = 1
-    crop = naming._crop(pixels, box, 1.1)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    crop = crop_pixels(Item(str(tmp_path / "a.png")), box, 1.1, ())
     assert min(crop.shape[:2]) >= 16
     assert crop.sum() == pixels.sum()
-
-
-def test_a_failure_gives_a_note_and_no_names(tmp_path):
-    (tmp_path / "config.json").write_text(
-        '{"model_type": "siglip", "architectures": ["SiglipModel"]}'
-    )
-    regions = [Region(Item("a.jpg"), (0, 0, 1, 1))]
-    without_weights = Naming(NAMES, tmp_path)
-    assert without_weights.names({"a-1": regions}, regions, Runtime()) == {}
-    assert "has no model.safetensors" in without_weights.notes[0]

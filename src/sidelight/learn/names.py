@@ -1,29 +1,54 @@
-"""Choose the name that sets a pattern's regions apart from other regions, or none."""
+"""Choose the name that sets a pattern's members apart from their look-alikes, and check it.
+
+Everything here is in log odds that a name goes with a crop, as the image-text model gives them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-# Alone, a small region is a blur that suggests odd names; its surroundings drown a small mark.
-_VIEW_WEIGHTS = np.array([0.6, 0.4])
-_LEAST_FIT, _LEAST_CONTRAST, _LEAST_SUM = -6.0, 2.0, -2.0
+_SHORTLIST = 3
+_SAME = 2.0
+"""Crops of one thing differ by about this much, so a smaller gap tells nothing apart."""
+
+_LEAST_FIT = -7.0
+"""The model's best name for a crop that shows nothing it knows has about these log odds."""
 
 
-def choose_name(members: np.ndarray, others: np.ndarray) -> int | None:
-    """The index of the best name, given the log odds that each name goes with each region.
+class Chosen(NamedTuple):
+    """The index of a name, and whether it fits the look-alikes too."""
 
-    A name's *fit* is its mean over the members, and its *contrast* is the fit less its mean over
-    the other regions. The best name has the largest ``fit + contrast / 2``: fit alone favours what
-    describes the whole collection, and contrast alone what describes nothing in it. If that name is
-    weak in either there is none, since a runner-up is seldom better.
+    name: int
+    shared: bool
+
+
+def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
+    """The best name that passes the check, or None.
+
+    Half of the members choose. A name's *fit* is its mean over them, and its *contrast* is the fit
+    less its mean over the look-alikes. The shortlist is by ``fit + contrast / 2``: fit alone
+    favours what describes the whole collection, and contrast alone what describes nothing in it.
+
+    The other half check, since among a thousand names some fit a few crops by luck: by the same
+    score, the name must be nearly their best too. Of those that pass, one that the look-alikes lack
+    is preferred, and then the one that fits all the members well and evenly.
 
     Parameters
     ----------
-    members : (n, 2, names) for the pattern's regions, each alone and in its surroundings.
-    others : (m, 2, names) likewise, for regions drawn at random from the collection.
+    members, lookalikes : (m, names) and (k, names). There may be no look-alikes.
     """
-    if not len(members) or not len(others):
+    if len(members) < 2:
         return None
-    fit = _VIEW_WEIGHTS @ members.mean(axis=0)
-    contrast = fit - _VIEW_WEIGHTS @ others.mean(axis=0)
-    best = int(np.argmax(fit + contrast / 2))
-    needed = max(_LEAST_CONTRAST, _LEAST_SUM - fit[best])
-    return best if fit[best] >= _LEAST_FIT and contrast[best] >= needed else None
+    baseline = lookalikes.mean(axis=0) if len(lookalikes) else 0
+    merits = members - baseline / 3  # fit + contrast / 2, on the scale of the fit
+    choosing, checking = merits[::2].mean(axis=0), merits[1::2].mean(axis=0)
+    fits = np.median(members, axis=0)
+
+    passed = []
+    for name in np.argsort(-choosing, kind="stable")[:_SHORTLIST].tolist():
+        shared = len(lookalikes) > 0 and np.median(lookalikes[:, name]) > fits[name] - _SAME
+        needed = _LEAST_FIT + shared * _SAME  # what sets nothing apart must be plainly there
+        if checking[name] > checking.max() - _SAME / 2 and fits[name] > needed:
+            passed.append(Chosen(name, bool(shared)))
+    steady = members.mean(axis=0) - members.std(axis=0) / 2
+    return max(passed, key=lambda one: (not one.shared, steady[one.name]), default=None)

@@ -4,8 +4,9 @@ import hashlib
 import io
 import json
 import re
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,17 @@ import numpy as np
 
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Progress, silent
+from sidelight.vision.backbone.ranges import OnlyWhole, fetch_tensors, weights_folder
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
+DEFAULT_SIGLIP = "google/siglip-base-patch16-224"
 WEIGHTS = "model.safetensors"
 
 # With a pinned commit, the cache key is known without the network or the weights.
-_PINNED = {DEFAULT_BACKBONE: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
+_PINNED = {
+    DEFAULT_BACKBONE: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    DEFAULT_SIGLIP: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+}
 _HUB_NAME = re.compile(r"\w+([.-]\w+)*/\w+([.-]\w+)*")
 _WITHOUT_BACKBONE = "pass a model's folder to --backbone, or use --cues classic, which needs none"
 
@@ -101,6 +107,24 @@ class ModelFiles:
         except (SafetensorError, TypeError) as error:
             raise InputError(f"{path} cannot be read ({error}); fetch it again") from error
 
+    def some_tensors(self, part: str, *prefixes: str) -> dict[str, np.ndarray]:
+        """As `tensors`, but of a large file only the weights that start with `part` are fetched."""
+        import huggingface_hub as hub
+
+        if self.folder is None and not isinstance(
+            hub.try_to_load_from_cache(self.name, WEIGHTS, revision=self.revision), str
+        ):
+            url = hub.hf_hub_url(self.name, WEIGHTS, revision=self.revision)
+            report = partial(self.progress, f"Downloading {self.name} (MB)")
+            with self._downloading(WEIGHTS), suppress(OnlyWhole):
+                paths = fetch_tensors(url, part, weights_folder() / self.revision, report)
+                return {
+                    name: np.asarray(np.load(path), np.float32)
+                    for name, path in paths.items()
+                    if name.startswith(prefixes)
+                }
+        return self.tensors(*prefixes)
+
     def _download(self, filename: str, revision: str | None) -> Path:
         import huggingface_hub as hub
 
@@ -110,11 +134,16 @@ class ModelFiles:
         if found is not None:  # known not to exist
             raise InputError(f"{self.name} has no {filename}. Check the name, {self.advice}.")
         bar = _bar_class(f"Downloading {self.name} (MB)", self.progress)
-        try:
+        with self._downloading(filename):
             # The download retries for half a minute, so first see if there is a network at all.
             with suppress(hub.errors.HfHubHTTPError):
                 hub.get_hf_file_metadata(hub.hf_hub_url(self.name, filename, revision=revision))
             return Path(hub.hf_hub_download(self.name, filename, revision=revision, tqdm_class=bar))
+
+    @contextmanager
+    def _downloading(self, filename: str) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # the client's errors share no base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise InputError(

@@ -5,6 +5,7 @@ import threading
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 from scipy.special import softmax
@@ -12,9 +13,7 @@ from scipy.special import softmax
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.vision.backbone.encoder import Affine, Block, Encoder, EncoderSession, products
-from sidelight.vision.backbone.files import ModelFiles
-
-DEFAULT_MODEL = "google/siglip-base-patch16-224"
+from sidelight.vision.backbone.files import DEFAULT_SIGLIP, ModelFiles
 
 _ADVICE = "pass a SigLIP model's folder to --name-model, or use --no-name"
 _DEFAULTS = {
@@ -42,22 +41,28 @@ class Siglip:
     int8 : quantise the default model. Others run in float32, since theirs has not been measured.
     """
 
-    def __init__(self, name: str = DEFAULT_MODEL, progress: Progress = silent, int8: bool = True):
+    def __init__(self, name: str = DEFAULT_SIGLIP, progress: Progress = silent, int8: bool = True):
         self.files = ModelFiles(name, progress, _ADVICE)
         config = self.files.config
         if config.get("model_type") != "siglip" or config.get("architectures") != ["SiglipModel"]:
             raise InputError(f"{name} is not a SigLIP model with both towers; {_ADVICE}")
-        self._int8 = int8 and name == DEFAULT_MODEL
+        self._int8 = int8 and name == DEFAULT_SIGLIP
         self.key = f"siglip-1 {self.files.revision} {'int8' if self._int8 else 'float32'}"
         self._towers: dict[str, _Tower] = {}
         self._loading = threading.Lock()
 
-    def embed_image(self, pixels: np.ndarray) -> np.ndarray:
-        """The (d,) unit vector of (h, w, 3) uint8 pixels, which are squashed to a square."""
+    def embed_image(self, pixels: np.ndarray, grid: int | None = None) -> np.ndarray:
+        """The (d,) unit vector of (h, w, 3) uint8 pixels, which are squashed to a square.
+
+        The square is `grid` patches wide, by default as in training. Fewer are quicker.
+        """
         session, weights = self._tower("vision")
         positions = weights["embeddings.position_embedding.weight"]
         patch = weights["embeddings.patch_embedding.weight"].shape[-1]
-        grid = round(len(positions) ** 0.5)
+        trained = round(len(positions) ** 0.5)
+        if (grid := min(grid or trained, trained)) < trained:
+            shrink = cv2.resize(np.eye(trained), (trained, grid), interpolation=cv2.INTER_CUBIC)
+            positions = np.kron(shrink, shrink).astype(np.float32) @ positions
         square = Image.fromarray(pixels).resize((grid * patch,) * 2, Image.Resampling.BICUBIC)
         patches = np.asarray(square, np.float32).reshape(grid, patch, grid, -1).swapaxes(1, 2)
         offsets = positions + weights["embeddings.patch_embedding.bias"]
@@ -83,7 +88,7 @@ class Siglip:
 
     @cached_property
     def _calibration(self) -> tuple[float, float]:
-        tensors = self.files.tensors("logit_")
+        tensors = self.files.some_tensors("logit_", "logit_")
         return np.exp(tensors["logit_scale"].item()), tensors["logit_bias"].item()
 
     @cached_property
@@ -108,7 +113,7 @@ class Siglip:
         return _DEFAULTS | self.files.config.get(f"{tower}_config", {})
 
     def _weights(self, tower: str, *parts: str) -> dict[str, np.ndarray]:
-        tensors = self.files.tensors(*(f"{tower}_model.{part}" for part in parts))
+        tensors = self.files.some_tensors(tower, *(f"{tower}_model.{part}" for part in parts))
         return {name.partition(".")[2]: tensor for name, tensor in tensors.items()}
 
     def _tower(self, tower: str) -> _Tower:

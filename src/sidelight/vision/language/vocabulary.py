@@ -4,9 +4,11 @@ import os
 import tomllib
 from collections.abc import Iterable
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 from sidelight.errors import InputError
+from sidelight.vision.local.colour_names import NAMES as COLOURS
 
 MAX_NAMES = 20_000
 MAX_LENGTH = 100
@@ -18,8 +20,7 @@ Names = str | os.PathLike[str] | Iterable[str] | None
 def read_vocabulary(vocabulary: Names = None) -> list[str]:
     """The distinct names, in order, without blank ones."""
     if vocabulary is None:
-        sections = tomllib.loads((files(__package__) / "names.toml").read_text("utf-8"))
-        return [name for section in sections.values() for name in section]
+        return list(dict.fromkeys(chain(*sections().values())))
     lines = _read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
     names = list(dict.fromkeys(filter(None, (" ".join(str(line).split()) for line in lines))))
     if not 0 < len(names) <= MAX_NAMES:
@@ -31,6 +32,13 @@ def read_vocabulary(vocabulary: Names = None) -> list[str]:
                 f" of at most {MAX_LENGTH} characters, on each line."
             )
     return names
+
+
+def sections() -> dict[str, list[str]]:
+    """The built-in names, by topic."""
+    topics = tomllib.loads((files(__package__) / "names.toml").read_text("utf-8"))
+    topics["coloured"] = [f"{colour} {noun}" for noun in topics["coloured"] for colour in COLOURS]
+    return topics
 
 
 def _read_lines(path: str | os.PathLike[str]) -> list[str]:

@@ -1,69 +1,75 @@
-"""Suggest a name for each pattern, with an image-text model that runs on this machine."""
+"""Give each pattern a title: a name from an image-text model, or else a measured description."""
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from sidelight.collection import Item, read_picture
-from sidelight.errors import InputError, UnreadableError
-from sidelight.execution.parallel import parallel_map
+from sidelight.comparison import PatternSummary
+from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime
+from sidelight.features.crops import Crop, embed_crops
 from sidelight.features.dataset import Dataset
+from sidelight.features.flaws import FLAWS
+from sidelight.features.phrases import embed_phrases
 from sidelight.learn.names import choose_name
+from sidelight.learn.sampling import spaced
+from sidelight.learn.scan.detectors import Tail
+from sidelight.report.outline import is_own
+from sidelight.results.appearance import SMALL, box_area, described
 from sidelight.results.illustration import Located, typical_members
-from sidelight.store.cache import Cache
-from sidelight.vision.backbone.encoder import graph_folder
-from sidelight.vision.ignoring import Box, cover
-from sidelight.vision.language.siglip import DEFAULT_MODEL, Siglip
-from sidelight.vision.language.vocabulary import Names, read_vocabulary
+from sidelight.vision.backbone.files import DEFAULT_SIGLIP
+from sidelight.vision.language.siglip import Siglip
+from sidelight.vision.language.vocabulary import Names, read_vocabulary, sections
 from sidelight.vision.settings import VisionSettings
 
-_PROMPT = "a photo of {}"
-_MEMBERS = 5
-_OTHERS = 24
-_MARGINS = (1.1, 3.0)  # the region by itself, and in its surroundings
-_CROP_SIDE = 224
-_LARGEST_DECODE = 2048
+_CROPS = 200
+"""As many as two cores embed in about five seconds."""
 
 
-class Region(NamedTuple):
-    """A box in an image: x0, y0, x1, y1 as fractions of its width and height."""
+class _Effort(NamedTuple):
+    """How many members and look-alikes are shown to the model, and with which margins each."""
 
-    item: Item
-    box: Box
+    members: int
+    lookalikes: int
+    margins: tuple[float, ...]
+
+    @property
+    def crops(self) -> int:
+        return (self.members + self.lookalikes) * len(self.margins)
 
 
+# Alone, a small region is a blur that suggests odd names; its surroundings drown a small mark.
+_THOROUGH = _Effort(8, 4, (1.1, 3.0))
+_BRIEF = _Effort(4, 2, (1.8,))
+
+
+class _Shown(NamedTuple):
+    """What the model is shown of a pattern, and the (names,) mask of those that it may get."""
+
+    members: list[Crop]
+    lookalikes: list[Crop]
+    views: int
+    allowed: np.ndarray
+
+
+@dataclass(frozen=True)
 class Naming:
-    """Names patterns. Make it before the long work: a bad vocabulary or model is refused at once.
-
-    Parameters
-    ----------
-    vocabulary : a text file with a name on each line, or the names; None for the built-in ones.
-    model : Hugging Face name or folder of a SigLIP model.
-    ignore : boxes that are covered in every image before the model sees it.
+    """How patterns get their titles. `parse` it before the long work, so that it fails at once.
 
     Attributes
     ----------
-    notes : sentences for the result, which say why naming failed if it did.
+    model : Hugging Face name or folder of a SigLIP model; None if nothing is to be named.
+    names : those to choose from.
+    built_in : whether they are the built-in ones, whose topics are known.
     """
 
-    def __init__(
-        self,
-        vocabulary: Names = None,
-        model: str | os.PathLike[str] | None = None,
-        ignore: tuple[Box, ...] = (),
-        wanted: bool = True,
-    ):
-        self.vocabulary = read_vocabulary(vocabulary)
-        self.model = os.fspath(model or DEFAULT_MODEL)
-        self.ignore = ignore
-        self.wanted = wanted
-        self.notes: list[str] = []
+    model: str | None
+    names: list[str]
+    built_in: bool
 
     @classmethod
     def parse(
@@ -76,119 +82,114 @@ class Naming:
         """Validate the arguments of `diff`."""
         if name is False and vocabulary is not None:
             raise InputError("a vocabulary is for naming, which is turned off; drop one of the two")
-        wanted = ("deep" in vision.cues or vocabulary is not None) if name is None else name
-        if wanted and model is not None:
+        if not (("deep" in vision.cues or vocabulary is not None) if name is None else name):
+            return cls(None, [], False)
+        if model is not None:
             Siglip(os.fspath(model))
-        return cls(vocabulary, model, vision.ignore, wanted)
+        names = read_vocabulary(vocabulary)
+        return cls(os.fspath(model or DEFAULT_SIGLIP), names, vocabulary is None)
 
     def titled(
         self, dataset: Dataset, patterns: Sequence[Located], seed: int, runtime: Runtime
     ) -> tuple[list[Located], list[str]]:
-        """The patterns with their names, and notes for the result."""
-        if not self.wanted:
-            return list(patterns), []
-        items, boxes = dataset.features.items, dataset.views.arrays["boxes"]
-        members = {
-            pattern.summary.id: [
-                Region(items[row], tuple(pattern.detection.boxes[row].tolist()))
-                for row in typical_members(dataset, pattern)[:24]
-            ]
-            for pattern in patterns
-            if pattern.summary.description is None and pattern.summary.parent is None
-        }
-        drawn = np.random.default_rng(seed).integers(boxes.shape[:2], size=(48, 2)).tolist()
-        others = [Region(items[row], tuple(boxes[row][region].tolist())) for row, region in drawn]
-        names = self.names(members, others, runtime)
-        named = [
-            p._replace(summary=replace(p.summary, name=names.get(p.summary.id))) for p in patterns
-        ]
-        return named, self.notes
-
-    def names(
-        self, members: Mapping[str, Sequence[Region]], others: Sequence[Region], runtime: Runtime
-    ) -> dict[str, str | None]:
-        """A name for each pattern, or None where no name fits well.
+        """The patterns with their names or descriptions, and notes for the result.
 
         Names are not worth a search, so a failure gives no names and a note, and never raises.
-
-        Parameters
-        ----------
-        members : each pattern's regions, the most typical first.
-        others : regions drawn at random from all the groups, from which a name must set a
-            pattern apart.
         """
-        if not members:
-            return {}
-        sets = [others[:_OTHERS], *(_spread(regions) for regions in members.values())]
+        names, notes = {}, []
         try:
-            background, *logits = self.logits(sets, runtime)
-            chosen = [choose_name(one, background) for one in logits]
+            if self.model and (shown := self._plan(dataset, patterns)):
+                names = self._choose(Siglip(self.model, runtime.progress), dataset, shown, runtime)
         except Exception as error:  # a download, the tokenizer or the runtime: no common base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-            self.notes.append(f"The patterns have no names, since naming failed: {cause}.")
-            logging.getLogger(__name__).warning(self.notes[-1])
-            return {}
-        return {
-            pattern: None if index is None else self.vocabulary[index]
-            for pattern, index in zip(members, chosen, strict=True)
-        }
+            notes.append(f"The patterns have no names, since naming failed: {cause}.")
+            logging.getLogger(__name__).warning(notes[-1])
+        named = [
+            p._replace(summary=_named(p.summary, *names[p.summary.id]))
+            if p.summary.id in names
+            else p
+            for p in patterns
+        ]
+        return described(dataset, named, runtime), notes
 
-    def logits(self, sets: Sequence[Sequence[Region]], runtime: Runtime) -> list[np.ndarray]:
-        """For each set, the (regions, 2, names) log odds that a name goes with a view of a region.
+    def _plan(self, dataset: Dataset, patterns: Sequence[Located]) -> dict[str, _Shown]:
+        """Share the crops out among the common patterns and the leading ones, by id."""
+        topics = sections() if self.built_in else {"styles": [], "kinds_of_photo": []}
+        styles = np.isin(self.names, topics["styles"])
+        whole = styles | np.isin(self.names, topics["kinds_of_photo"])
 
-        A region whose image can no longer be read has no row.
-        """
-        runtime = replace(runtime, cluster=None)
-        model = Siglip(self.model, runtime.progress)
-        texts = _embed_names(model, self.vocabulary, runtime)
-        regions = [region for some in sets for region in some]
-        vectors = []
-        embed = partial(_embed_region, ignore=self.ignore)
-        for vector in parallel_map(embed, regions, runtime, shared=model):
-            vectors.append(vector)
-            runtime.progress("Naming patterns", len(vectors), len(regions))
-        stream = iter(vectors)
-        rows = [[v for _ in some if (v := next(stream)) is not None] for some in sets]
-        shape = (-1, len(_MARGINS), texts.shape[1])
-        return [model.logits(np.reshape(some, shape), texts) for some in rows]
+        def allowed(pattern: Located) -> np.ndarray:
+            detection = pattern.detection
+            if pattern.summary.description:  # a measure, of which a style can be the cause
+                measured = detection.view.scale == "measure" and pattern.summary.group is not None
+                return styles & measured & isinstance(detection.detector, Tail)
+            small = box_area(detection.boxes[detection.present]) < SMALL
+            return ~(whole & small)
+
+        wanted = [
+            (pattern, mask)
+            for pattern in sorted(patterns, key=lambda one: one.summary.group is not None)
+            if pattern.summary.parent is None
+            and pattern.summary.cue not in FLAWS
+            and pattern.detection.present.any()
+            and (mask := allowed(pattern)).any()
+        ][: _CROPS // _BRIEF.crops]
+        plan, spare = {}, _CROPS - _BRIEF.crops * len(wanted)
+        for pattern, mask in wanted:
+            effort = _THOROUGH if pattern.detection.local else _THOROUGH._replace(margins=(1,))
+            if pattern.summary.group is None or effort.crops - _BRIEF.crops > spare:
+                effort = _BRIEF
+            spare -= effort.crops - _BRIEF.crops
+            plan[pattern.summary.id] = _Shown(
+                *_crops(dataset, pattern, effort), len(effort.margins), mask
+            )
+        return plan
+
+    def _choose(
+        self, model: Siglip, dataset: Dataset, plan: dict[str, _Shown], runtime: Runtime
+    ) -> dict[str, tuple[str, bool]]:
+        """The name of each pattern that gets one, and whether the other groups share it."""
+        texts = embed_phrases(model, self.names, runtime)
+        crops = [crop for shown in plan.values() for crop in (*shown.members, *shown.lookalikes)]
+        vectors = embed_crops(model, dataset, crops, runtime, "Naming patterns")
+        logits, names = model.logits(vectors, texts), {}
+        for id, shown in plan.items():
+            sizes = np.cumsum([len(shown.members), len(shown.lookalikes)])
+            *parts, logits = np.split(logits, sizes)
+            members, lookalikes = (
+                part.reshape(-1, shown.views, len(texts)).mean(axis=1)[:, shown.allowed]
+                for part in parts
+            )
+            if chosen := choose_name(members, lookalikes):
+                names[id] = self.names[np.flatnonzero(shown.allowed)[chosen.name]], chosen.shared
+        return names
 
 
-def _spread(regions: Sequence[Region]) -> Sequence[Region]:
-    """A few members from the more typical half, since the very first are often much alike."""
-    step = max(len(regions) // (2 * _MEMBERS), 1)
-    return regions[::step][:_MEMBERS]
+def _named(summary: PatternSummary, name: str, shared: bool) -> PatternSummary:
+    """A measure has a true title already, which a hedged name would not better."""
+    if not shared:
+        return replace(summary, name=name)
+    return summary if summary.description else replace(summary, name=f"one look of {name}")
 
 
-def _embed_names(model: Siglip, names: Sequence[str], runtime: Runtime) -> np.ndarray:
-    """(names, d). They belong to the model, not to any images, so are kept beside its graphs."""
-    cache = Cache(graph_folder().parent)
-    keys = {name: f"{model.key} {_PROMPT.format(name)}" for name in names}
-    stored = {name: cache.get(key) or b"" for name, key in keys.items()}
-    missing = [name for name in names if not stored[name]]
-    vectors = parallel_map(model.embed_text, map(_PROMPT.format, missing), runtime)
-    for done, (name, vector) in enumerate(zip(missing, vectors, strict=True), 1):
-        stored[name] = vector.astype("<f4").tobytes()
-        cache.put(keys[name], stored[name])
-        runtime.progress("Learning the names (first use only)", done, len(missing))
-    return np.stack([np.frombuffer(stored[name], "<f4") for name in names])
+def _crops(dataset: Dataset, pattern: Located, effort: _Effort) -> tuple[list[Crop], list[Crop]]:
+    """Crops of members from along the list, and of the nearest misses in the other groups.
 
+    The misses are from the first half as many as there are members. If a name fits those, then the
+    other groups have too much of the named thing for the pattern's counts to be true of it.
+    Where a pattern keeps to one place, that is where the misses are looked at.
+    """
+    summary, detection = pattern.summary, pattern.detection
+    members = typical_members(dataset, pattern)
+    misses = members[:0]
+    if summary.group is not None:
+        others = np.array([not is_own(summary, name) for name in dataset.names])[dataset.groups]
+        misses = detection.ranked(others & ~detection.present)[: max(len(members) // 2, 2)]
+    boxes = detection.boxes
+    if summary.position:
+        boxes[misses] = np.median(boxes[members], axis=0)
 
-def _embed_region(model: Siglip, region: Region, ignore: tuple[Box, ...]) -> np.ndarray | None:
-    x0, y0, x1, y1 = region.box
-    size = min(round(_CROP_SIDE / max(min(x1 - x0, y1 - y0), 0.01)), _LARGEST_DECODE)
-    try:
-        pixels = cover(read_picture(region.item, size), ignore)
-    except UnreadableError:
-        return None
-    return np.stack([model.embed_image(_crop(pixels, region.box, margin)) for margin in _MARGINS])
+    def crops(rows: np.ndarray) -> list[Crop]:
+        return [Crop(r, tuple(boxes[r].tolist()), m) for r in rows.tolist() for m in effort.margins]
 
-
-def _crop(pixels: np.ndarray, box: Box, margin: float) -> np.ndarray:
-    """The box enlarged by `margin`, widened where it is a sliver or only a few pixels across."""
-    frame = np.array(pixels.shape[1::-1])
-    start, end = np.reshape(box, (2, 2)) * frame
-    size = end - start
-    size = np.minimum(margin * np.maximum(size, max(size.max() / 3, 36)), frame)
-    left, top = np.clip((start + end - size) / 2, 0, frame - size).astype(int)
-    width, height = np.ceil(size).astype(int)
-    return pixels[top : top + height, left : left + width]
+    return crops(spaced(members, effort.members, 0.8)), crops(spaced(misses, effort.lookalikes))
