@@ -72,7 +72,9 @@ def yolo(root, names, photos):
 
 def voc(root, names, photos):
     box = "<xmin>{1}</xmin><ymin>{2}</ymin><xmax>{3}</xmax><ymax>{4}</ymax>"
-    objects = (f"<object><name>{{0}}</name><bndbox>{box}</bndbox></object>".format(*o) for o in OBJECTS)
+    objects = (
+        f"<object><name>{{0}}</name><bndbox>{box}</bndbox></object>".format(*o) for o in OBJECTS
+    )
     text = f"<annotation>{''.join(objects)}</annotation>"
     texts(linked(root, names, photos) / "Annotations", names, ".xml", text)
 
@@ -123,7 +125,10 @@ def parquet(root, names, photos):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rows = [{"image": {"bytes": d, "path": f"{n}.jpg"}, "label": n[0]} for n, d in contents(names, photos)]
+    rows = [
+        {"image": {"bytes": d, "path": f"{n}.jpg"}, "label": n[0]}
+        for n, d in contents(names, photos)
+    ]
     schema = pa.Table.from_pylist(rows[:1]).schema
     with pq.ParquetWriter(root / "train-0.parquet", schema, use_dictionary=False) as shard:
         for start in range(0, len(rows), 100):  # the row groups that Hugging Face writes
@@ -204,7 +209,7 @@ def speed(folder, count, only):
         photos = [Path(scratch, f"{number}.jpg") for number in range(50)]
         for photo, original in zip(photos, sorted(folder.rglob("*.jpg"))[::7], strict=False):
             Image.open(original).convert("RGB").resize(SIZE).save(photo, quality=90)
-        print("| Format | Without decoding, s | Added to the folder's total | Peak, MB |\n|---|---|---|---|")
+        print("| Format | Without decoding, s | Added to the total | Peak, MB |\n|---|---|---|---|")
         for name, make in FORMATS.items():
             if name != "folder" and only and name not in only:
                 continue
@@ -247,7 +252,9 @@ def chance(source, trials):
         pairs = zip(outcome.observed, outcome.penalties, strict=True)
         alarms += max(np.max(seen.evidence - cost[:, None]) for seen, cost in pairs) > outcome.bar
     classes = len(dataset.views.annotated.tested)
-    print(f"{alarms} of {trials} random splits of {len(units)} images and {classes} classes passed.")
+    print(
+        f"{alarms} of {trials} random splits of {len(units)} images and {classes} classes passed."
+    )
 
 
 if __name__ == "__main__":

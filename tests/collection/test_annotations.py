@@ -289,3 +289,10 @@ def test_takeout_gives_the_date_and_the_place(tmp_path, save, photo, sidecar):
     names = [collection.grouping(key).names for key in ("year", "season", "hour", "place")]
     assert names == [["2020"], ["summer"], ["09"], ["place 1"]]
     assert collection.grouping("year").codes.tolist() == [0, -1]
+
+
+def test_a_tile_table_keeps_its_keys(root):
+    write(root / "t.csv", "path,x,y,width,height\ntrain/1,0,0,96,64\nval/1,96,0,96,64")
+    collection = read_collection(root / "t.csv")
+    assert collection.grouping("x").names == ["0", "96"]
+    assert set(boxes_of(collection).values()) == {None}

@@ -36,6 +36,8 @@ def diff(
     backbone: options.Backbone = None,
     ignore: options.Ignore = None,
     exclude: options.Exclude = None,
+    path: options.PathTemplate = None,
+    objects: options.Objects = None,
     pixel_range: options.PixelRange = None,
     bands: options.Bands = None,
     method: Annotated[
@@ -97,6 +99,8 @@ def diff(
             backbone=backbone,
             ignore=ignore,
             exclude=exclude,
+            path=path,
+            objects=objects,
             pixel_range=pixel_range,
             bands=bands,
             method=method,

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from sidelight.collection.annotations.shapes import OBJECT, Annotations
+from sidelight.collection.annotations.shapes import OBJECT, Annotations, class_label
 from sidelight.learn.scan.view import View
 from sidelight.vision.cues import Cue
 from sidelight.vision.cues.cue import Measure
@@ -44,6 +45,7 @@ _COLUMNS = (
     _Column("{} low in the frame", "{} centred over {share} of the way from the top", 0.02),
     _Column("{} high in the frame", "{} centred under {share} of the way from the top", 0.02, True),
 )
+_CLASSES_LISTED = 20
 _LONGEST_TAIL = 0.6
 """Of the images with the class. A longer tail of size or position says only that it is there."""
 
@@ -101,6 +103,16 @@ class Annotated:
             {label: shapes[label] for label in order},
         )
 
+    def describe(self) -> str:
+        """A sentence on which classes there are."""
+        listed = islice(self.shapes.items(), _CLASSES_LISTED)
+        named = [f"{label} ({len(np.unique(rows[:, 0])):,})" for label, rows in listed]
+        more = len(self.shapes) - len(named)
+        return (
+            f"{self.known.sum():,} of the {len(self.known):,} images are annotated. Classes, with"
+            f" their images: {', '.join(named) or 'none'}{f' and {more:,} more' * (more > 0)}."
+        )
+
     def worth_testing(self, groups: np.ndarray, names: Sequence[str]) -> tuple[str, ...]:
         """The classes to compare between (n,) groups.
 
@@ -111,7 +123,7 @@ class Annotated:
             return ()
         owners = [np.unique(groups[rows[:, 0].astype(int)]) for rows in self.shapes.values()]
         pairs = zip(self.shapes, owners, strict=True)
-        if all([names[code] for code in codes] == [label] for label, codes in pairs):
+        if all([class_label(names[code]) for code in codes] == [label] for label, codes in pairs):
             return (OBJECT,)
         return tuple(label for label, rows in self.shapes.items() if len(rows) > 1)[:MOST_CLASSES]
 

@@ -7,12 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from sidelight.collection import files
-from sidelight.errors import UnreadableError
+from sidelight.collection.annotations.shapes import class_label
+from sidelight.collection.keys.numbers import parse_numbers
+from sidelight.collection.keys.values import texts
+from sidelight.collection.sources.tables import read_table
 
 _LISTS = re.compile(
     r".*\.names|(class(es)?|class_?(names|dict|list)|labels|label_?(map|names|colou?rs))\.txt"
-    r"|(classes|class_dict(_seg)?|label_colou?rs)\.csv|id2label\.json|.*\.ya?ml",
+    r"|class_dict(_seg)?\.csv|id2label\.json|.*\.ya?ml",
     re.IGNORECASE,
 )
 _BREAK = re.compile(r"[\s,;:]+")
@@ -26,14 +31,14 @@ class ClassNames:
     colours: Mapping[int, str] = field(default_factory=dict)
 
     def of_number(self, number: int) -> str:
-        return self.numbers.get(number) or f"class {number}"
+        return class_label(self.numbers.get(number) or number)
 
     def of_colour(self, colour: int) -> str:
         """A grey that has no name of its own is a number that was saved in three channels."""
         red, green, blue = colour.to_bytes(3, "little")
         if colour not in self.colours and red == green == blue:
             return self.of_number(red)
-        return self.colours.get(colour) or f"class #{red:02x}{green:02x}{blue:02x}"
+        return class_label(self.colours.get(colour) or f"class #{red:02x}{green:02x}{blue:02x}")
 
     @classmethod
     def listed(cls, names: Any) -> "ClassNames":
@@ -52,7 +57,7 @@ def find_names(folder: str, root: str, problems: list[str]) -> ClassNames:
             try:
                 if (names := _read(path)).numbers:
                     return names
-            except (ValueError, UnreadableError) as error:
+            except ValueError as error:
                 problems.append(f"{files.printable(path)}: {error}")
         above = files.split(folder)[0]
         if files.is_within(root, folder) or above == folder:
@@ -80,8 +85,20 @@ def _read(path: str) -> ClassNames:
     suffix = files.suffix_of(path)
     if suffix in ("yaml", "yml"):
         return ClassNames.listed(read_yaml(path).get("names") or [])
+    if suffix == "csv":
+        return _read_colour_table(path)
     text = files.read_text(path)
     return ClassNames.listed(json.loads(text)) if suffix == "json" else _parse(text)
+
+
+def _read_colour_table(path: str) -> ClassNames:
+    cells, _ = read_table(path, "name")
+    if not {"name", *"rgb"} <= cells.keys():
+        raise ValueError("it needs the columns name, r, g and b")
+    names = [name or "" for name in texts(cells["name"])]
+    colours = sum(256**n * parse_numbers(texts(cells[key]), key) for n, key in enumerate("rgb"))
+    by_colour = dict(zip(map(int, np.ravel(colours)), names, strict=True))
+    return ClassNames(dict(enumerate(names)), by_colour)
 
 
 def _parse(text: str) -> ClassNames:
@@ -101,6 +118,9 @@ def _parse(text: str) -> ClassNames:
     numbered = usual in (1, 4) and min(firsts) <= 1 and len(set(firsts)) == len(firsts)
     if not (numbered or usual == 3) or not all(name for _, name in rows):
         return ClassNames.listed(lines)
+    pairs = list(zip(lines, numbers, strict=True))
+    if usual == 3 and (odd := [line for line, found in pairs if 0 < len(found) < usual]):
+        raise ValueError(f"the line {odd[0]!r} has no colour of three numbers, as the others have")
     names = dict(zip(firsts if numbered else range(len(rows)), (n for _, n in rows), strict=True))
     colours = {rgb[-3] + 256 * rgb[-2] + 65536 * rgb[-1]: n for rgb, n in rows if len(rgb) > 2}
     return ClassNames(names, colours)

@@ -5,13 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from sidelight.collection.keys.values import texts
 
 if TYPE_CHECKING:
     from sidelight.collection.annotations.label_maps import LabelMap
 
 OBJECT = "object"
 """The class of what is annotated without one."""
+
+
+@lru_cache(4096)
+def class_label(typed: str | float | None) -> str:
+    """A class's name as it is shown, the same whichever format it came from."""
+    name = " ".join((texts([typed])[0] or OBJECT).split())
+    return f"class {name}" if name.isdecimal() else name
 
 
 class Shape(NamedTuple):

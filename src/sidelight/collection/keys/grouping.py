@@ -15,6 +15,8 @@ MONTHS = (
 SEASONS = ("spring", "summer", "autumn", "winter")
 CROSS = " × "
 
+_MANY_VALUES = 24  # more than the hours of a day
+_FEW_ITEMS = 7  # a group with fewer cannot be tested
 _MONTH_NUMBERS = {name.lower()[:n]: i for i, name in enumerate(MONTHS) for n in (3, None)}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _IN_SEQUENCE = re.compile(
@@ -50,6 +52,14 @@ class Grouping:
     ordered: bool = False
     key: str = ""
     cyclic: bool = False
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the groups are many numbers with few items each, as a measurement's are."""
+        few_each = int(np.count_nonzero(self.codes >= 0)) < _FEW_ITEMS * len(self.names)
+        many = self.ordered and len(self.names) > _MANY_VALUES and few_each
+        years = all(map(_YEAR_OR_DATE.fullmatch, self.names))
+        return many and not years and all(map(_NUMBER.fullmatch, self.names))
 
     def hints(self) -> list[str]:
         """A sentence if some names differ only in letter case, which is most often a slip."""

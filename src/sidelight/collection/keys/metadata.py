@@ -45,9 +45,10 @@ def read_metadata(item: Item) -> Metadata:
 def _with_takeout(own: Metadata, sidecar: Mapping[str, Any]) -> Metadata:
     """Google Takeout has what the user corrected, but only the file knows the local clock."""
     for place in filter(None, map(sidecar.get, ("geoDataExif", "geoData"))):
-        if place["latitude"] or place["longitude"]:
+        with suppress(*_DAMAGE):
             latitude, longitude = (_degrees(place[k], "", 180) for k in ("latitude", "longitude"))
-            own = own._replace(latitude=latitude, longitude=longitude)
+            if latitude or longitude:
+                own = own._replace(latitude=latitude, longitude=longitude)
     if seconds := int(sidecar.get("photoTakenTime", {}).get("timestamp", 0)):
         taken = _local(datetime.fromtimestamp(seconds, UTC), own.longitude)
         if not own.taken or abs(own.taken.replace(tzinfo=UTC) - taken) > timedelta(days=1):

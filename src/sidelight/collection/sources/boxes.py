@@ -8,7 +8,7 @@ from typing import Any
 
 from sidelight.collection.annotations.label_maps import LabelMap
 from sidelight.collection.annotations.names import ClassNames
-from sidelight.collection.annotations.shapes import FRACTIONS, OBJECT, Annotations, Shape
+from sidelight.collection.annotations.shapes import FRACTIONS, Annotations, Shape, class_label
 from sidelight.collection.files import kind_of
 from sidelight.collection.keys.numbers import parse_numbers
 from sidelight.collection.keys.values import is_missing, means_nothing, texts
@@ -68,13 +68,16 @@ def take_annotations(
         kinds[image].add(label)
     kinds.pop(-1, None)
     one_class_each = all(len(some) == 1 and None not in some for some in kinds.values())
-    layouts = [*_EDGES, *_CORNER_AND_SIZE]
+    several_rows = len(kinds) < sum(image >= 0 for image in images)
+    # With a row for each image, x, y, w and h are as likely a tile's place or the image's size.
+    layouts = [*_EDGES, *(k for k in _CORNER_AND_SIZE if several_rows or k[0] != "x")]
     if not own_regions or (classes and _differ_in_class(cells, kinds, labels)):
         layouts.insert(0, CORNERS)
     layout = next((keys for keys in layouts if all(key in cells for key in keys)), None)
     if layout is None or (layout is not CORNERS and all(key in cells for key in CORNERS)):
         return None
-    typed = [texts(cells.pop(key)) for key in layout]
+    keep = not several_rows and layout is not CORNERS  # as keys
+    typed = [texts(cells[key] if keep else cells.pop(key)) for key in layout]
     numbers = [_numbers(column, key) for column, key in zip(typed, layout, strict=True)]
     if classes and not one_class_each:  # it says what a box is, and cannot group the images
         del cells[classes]
@@ -84,7 +87,7 @@ def take_annotations(
         if all(column[row] is None or means_nothing(column[row] or "") for column in typed):
             return []
         corners = (x, y, x + u, y + v) if layout in _CORNER_AND_SIZE else box
-        return [Shape.of_box(labels[row] or OBJECT, corners)]
+        return [Shape.of_box(class_label(labels[row]), corners)]
 
     return _gather(images, shapes, report)
 
@@ -138,10 +141,9 @@ def _listed_shapes(cell: Any) -> Iterator[Shape]:
         cell = [dict(zip(lists, one, strict=True)) for one in zip(*lists.values(), strict=True)]
     for one in cell:
         if not isinstance(one, Mapping):
-            yield Shape(str(one))
+            yield Shape(class_label(one))
             continue
-        label = next((one[key] for key in CLASS_COLUMNS if one.get(key) is not None), OBJECT)
-        label = f"class {label}" if isinstance(label, int) else str(label)
+        label = class_label(next((one[k] for k in CLASS_COLUMNS if one.get(k) is not None), None))
         if (box := one.get("bbox")) is None:
             yield Shape(label)
         else:

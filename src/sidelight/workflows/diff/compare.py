@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -17,6 +18,7 @@ from sidelight.results.assembly import assemble
 from sidelight.results.result import Result
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.diff.classes import by_class, class_notes, with_thresholds, without_echoes
 from sidelight.workflows.diff.discovery import METHODS, discover
 from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.notes import limits_of_the_test, unchecked_groups
@@ -36,6 +38,8 @@ def diff(
     backbone: str | os.PathLike[str] | None = None,
     ignore: str | Sequence[Any] | None = None,
     exclude: Globs = None,
+    path: str | None = None,
+    objects: Globs = None,
     pixel_range: Numbers = None,
     bands: Numbers = None,
     method: str = "scan",
@@ -50,15 +54,15 @@ def diff(
 
     Parameters
     ----------
-    source : a folder, video or table, or a list of them; a data frame; images in memory; or a
-        dict from group name to any of these.
+    source : a folder, archive, video, table, COCO or YOLO file, or a list of them; a data frame;
+        images in memory; or a dict from group name to any of these.
     by : the key that makes the groups, several keys to cross, or a value for each image. By
         default a folder's subfolders are the groups, and several sources are a group each.
     control : compare only images that share this key, such as their class.
     unit : images that share this key count as one observation. Copies and bursts always do,
         unless the unit is "path".
     cues, detail, backbone, ignore : see `VisionSettings.parse`.
-    exclude, pixel_range, bands : see `Reading.parse`.
+    exclude, path, objects, pixel_range, bands : see `Reading.parse`.
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
         the other half.
     common_order : "consistency" across the groups, or the paper's "kmeans".
@@ -73,7 +77,7 @@ def diff(
     InputError : if the source, a key or a setting is wrong. An unreadable image is only skipped.
     """
     running, seed = Runtime(**runtime), check_seed(seed)
-    reading = Reading.parse(exclude, pixel_range, bands)
+    reading = Reading.parse(exclude, pixel_range, bands, path, objects)
     vision = VisionSettings.parse(cues, detail, backbone, ignore)
     _check_choice("method", method, METHODS)
     _check_choice("common_order", common_order, get_args(Order))
@@ -81,14 +85,15 @@ def diff(
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
     naming = Naming.parse(name, vocabulary, name_model, vision)
 
-    collection = open_collection(source, running, reading)
+    collection = by_class(open_collection(source, running, reading), [by, control], running)
     grouping = collection.grouping(by)
     _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
     dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
     discovery = discover(dataset, method, seed, running)
-    patterns = list_patterns(dataset, discovery, common_order, seed, running)
+    discovery = replace(discovery, findings=without_echoes(discovery.findings))
+    patterns = with_thresholds(list_patterns(dataset, discovery, common_order, seed, running))
     patterns, naming_notes = naming.titled(dataset, patterns, seed, running)
 
     whole = overall(discovery)
@@ -101,7 +106,11 @@ def diff(
         verdict="different" if differ else "no difference" if whole else "untested",
         overall=whole,
         unchecked=unchecked_groups(dataset, discovery),
-        notes=[*limits_of_the_test(dataset, discovery, differ), *naming_notes],
+        notes=[
+            *limits_of_the_test(dataset, discovery, differ),
+            *class_notes(dataset, discovery.findings),
+            *naming_notes,
+        ],
         settings={
             "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
             "method": method,
@@ -128,6 +137,13 @@ def _check_groups(
             f"a diff needs two groups or more, and {grouping.key!r} gives {found}. Put the images"
             " in a subfolder for each group, give several sources, or choose a key with --by;"
             f" `sidelight survey` lists the keys."
+        )
+    if grouping.continuous:
+        key = grouping.key
+        raise InputError(
+            f"{key!r} is a number with {len(grouping.names):,} values, each of which would be a"
+            f" group. Bin it: '{key}:4' makes four groups of equal size, and"
+            f" '{key}@{grouping.names[len(grouping.names) // 2]}' cuts at that value."
         )
     if len(names) > MOST_GROUPS:
         raise InputError(

@@ -12,7 +12,6 @@ from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
-from sidelight.features.class_evidence import describe_classes
 from sidelight.features.dataset import EVERY_IMAGE, Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.features.units import Units, count_units
@@ -249,7 +248,7 @@ def _notes(
 ) -> Iterator[str]:
     if dataset.views.annotated:
         yield (
-            f"{describe_classes(dataset.views.annotated)} `diff` tests them too, and with --objects"
+            f"{dataset.views.annotated.describe()} `diff` tests them too, and with --objects"
             " CLASS it compares how one class looks."
         )
     if first is None:

@@ -3,13 +3,12 @@
 import json
 import math
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from sidelight.collection import files
-from sidelight.collection.annotations.shapes import Annotations, Shape, frame_of
+from sidelight.collection.annotations.shapes import Annotations, Shape, class_label, frame_of
 from sidelight.collection.sources import limits
 from sidelight.collection.sources.context import Context
 from sidelight.collection.sources.formats.table_files import each, with_split
@@ -105,7 +104,7 @@ def _shapes(content: dict[str, Any], note: Any) -> dict[str, list[Shape]]:
     if not _are_records(annotations) or not _are_records(categories):
         return {}
     names = {
-        str(c.get("id")): sys.intern(str(c.get("name", c.get("id")))) for c in categories or ()
+        str(c.get("id")): class_label(str(c.get("name") or c.get("id"))) for c in categories or ()
     }
     shapes: dict[str, list[Shape]] = {str(image.get("id")): [] for image in content["images"]}
     faulty = set()

@@ -1,12 +1,11 @@
 """Pascal VOC: an XML file of boxes for each image."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from sidelight.collection import files
-from sidelight.collection.annotations.shapes import OBJECT, Annotations, Shape, frame_of
+from sidelight.collection.annotations.shapes import Annotations, Shape, class_label, frame_of
 from sidelight.collection.sources.context import Context
 from sidelight.collection.sources.pairing import pair
 from sidelight.collection.sources.part import Part, annotated
@@ -38,7 +37,7 @@ def _parse(data: bytes) -> Annotations | None:
         return None
     shapes = []
     for number, element in enumerate(root.findall("object")):
-        label = sys.intern((element.findtext("name") or "").strip() or OBJECT)
+        label = class_label(element.findtext("name"))
         try:
             shapes.append(_shape(label, element.find("bndbox")))
         except ValueError as error:

@@ -5,18 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from sidelight.collection import Collection
+from sidelight.collection.annotations.objects import ALL, CLASS_KEY, objects_of
+from sidelight.execution.runtime import Runtime
 from sidelight.features.annotations import (
     MOST_CLASSES,
     PREFIX,
     PRESENT,
     SHARE,
     UNDEFINED,
-    Annotated,
+    describe_tail,
 )
+from sidelight.features.dataset import Dataset, Key
 from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.scan.detectors import Tail
+from sidelight.results.illustration import Located
+from sidelight.store.cache import Cache
 
 _CLASSES_NAMED = 6
+
+
+def by_class(collection: Collection, keys: Sequence[Key], runtime: Runtime) -> Collection:
+    """The collection of all annotated objects, if a key is their class; or else it as it is."""
+    typed = [one for key in keys for one in (key if isinstance(key, list | tuple) else [key])]
+    asked = any(isinstance(one, str) and one.casefold() == CLASS_KEY for one in typed)
+    if not asked or CLASS_KEY in collection.columns:
+        return collection
+    if not any(item.annotations for item in collection.items):
+        return collection
+    objects = objects_of(collection, [ALL], Cache(runtime.cache), runtime)
+    return replace(objects, reading=replace(collection.reading, objects=(ALL,)))
 
 
 def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
@@ -50,23 +68,24 @@ def _is_echo(finding: Finding) -> bool:
     return bool(credited > slack * finding.difference(detection.present))
 
 
-def describe_classes(annotated: Annotated) -> str:
-    """A sentence on which classes there are."""
-    named = [
-        f"{label} ({len(np.unique(rows[:, 0])):,})"
-        for label, rows in list(annotated.shapes.items())[: 2 * _CLASSES_NAMED]
-    ]
-    more = len(annotated.shapes) - len(named)
-    return (
-        f"{annotated.known.sum():,} of the {len(annotated.known):,} images are annotated. Classes,"
-        f" with their images: {', '.join(named) or 'none'}{f' and {more:,} more' * (more > 0)}."
-    )
+def with_thresholds(patterns: Sequence[Located]) -> list[Located]:
+    """The patterns, with each class's measure described by where it is cut."""
+
+    def described(pattern: Located) -> Located:
+        detector = pattern.detection.detector
+        if pattern.detection.view.scale != "annotation" or not isinstance(detector, Tail):
+            return pattern
+        words = describe_tail(detector.view, detector.column, detector.threshold)
+        return pattern._replace(summary=replace(pattern.summary, description=words))
+
+    return list(map(described, patterns))
 
 
-def class_notes(
-    annotated: Annotated, groups: np.ndarray, names: Sequence[str], findings: Sequence[Finding]
-) -> Iterator[str]:
+def class_notes(dataset: Dataset, findings: Sequence[Finding]) -> Iterator[str]:
     """Plain counts for the classes that differ most and for those with a finding."""
+    annotated, groups, names = dataset.views.annotated, dataset.groups, dataset.names
+    if annotated is None:
+        return
     if (lacking := np.flatnonzero(annotated.unannotated(groups))).size and annotated.known.any():
         quoted = ", ".join(f"“{names[code]}”" for code in lacking[:_CLASSES_NAMED].tolist())
         yield (
