@@ -115,12 +115,12 @@ def test_how_a_class_looks(photos, tmp_path):
     assert {pattern.cue for pattern in both.patterns} == {"histogram"}
 
 
-def test_match_finds_a_class_again_or_says_that_it_cannot(photos):
+def test_match_finds_a_class_again_or_says_that_it_cannot(photos, tmp_path):
     source = table(photos, lambda side, rng: [anywhere(rng, "person")] * (side == "b"))
     result, (found,) = about_classes(source)
     assert sidelight.match(result, source).pattern(found.id).counts == {"a": 0, "b": 80}
     bare = sidelight.match(result, photos[:20])
-    assert not bare.patterns and found.id in str(bare.comparison.notes)
+    assert not bare.patterns and f"{found.id} could not" in bare.save(tmp_path).read_text("utf-8")
     assert not found.score(photos[:3])["present"].any()
 
 

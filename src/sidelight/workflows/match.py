@@ -1,14 +1,17 @@
 """`match`: look for a saved result's patterns in new images."""
 
 import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from sidelight.collection import Collection, Globs, Grouping, Reading
 from sidelight.errors import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
-from sidelight.features.dataset import Key, prepare
+from sidelight.features.dataset import Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
 from sidelight.features.locating import locate
 from sidelight.results.assembly import assemble
@@ -29,18 +32,20 @@ def match(
     unit: Key = None,
     backbone: str | os.PathLike[str] | None = None,
     exclude: Globs = None,
+    path: str | None = None,
     seed: int = 0,
     **runtime: Unpack[RuntimeOptions],
 ) -> Result:
     """Find which new images have each pattern, where, and how often. Nothing is tested again.
 
-    Deep and many-band images are shown with the result's own range and bands.
+    Deep and many-band images are shown with the result's own range and bands. If the images
+    have no annotations, the patterns about annotations are left out.
 
     Parameters
     ----------
     result : what `diff` returned, or one of its patterns, or where either was saved. Its images
         are not needed.
-    source, by, unit, exclude, seed, **runtime : as for `diff`, but one group is enough.
+    source, by, unit, exclude, path, seed, **runtime : as for `diff`, but one group is enough.
         Without `by`, the key of the earlier result is used if the new images have it.
     backbone : where the result's model is now, if it was a folder and has moved.
     """
@@ -49,12 +54,15 @@ def match(
         result = load_pattern(result) if Path(result).suffix == ".npz" else load(result)
     recipe, earlier = result.recipe, result.patterns if isinstance(result, Result) else (result,)
     vision = recipe.vision(backbone)
-    collection = open_collection(source, running, Reading.from_json(recipe.settings, exclude))
+    collection = open_collection(source, running, Reading.from_json(recipe.settings, exclude, path))
     grouping = _grouping(collection, by, recipe.settings["by"])
     dataset = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
 
-    patterns, ids = [], {old.id for old in earlier}
+    patterns, unsought, ids = [], [], {old.id for old in earlier}
     for old, detection in zip(earlier, locate(recipe.detectors(), dataset, running), strict=True):
+        if detection.view.scale == "annotation" and dataset.views.annotated is None:
+            unsought.append(old.id)
+            continue
         now = summarise(dataset, detection)
         summary = replace(
             now,
@@ -68,9 +76,12 @@ def match(
             before=old.before or _counted(old, result),
         )
         patterns.append(Located(summary, detection))
+    for index, pattern in enumerate(patterns):
+        if pattern.summary.parent in unsought:
+            patterns[index] = pattern._replace(summary=replace(pattern.summary, parent=None))
     untested = any(old.kind == "unique" and not (old.significant or old.before) for old in earlier)
     untested |= isinstance(result, Result) and _UNTESTED in result.comparison.notes
-    notes = [_UNTESTED] * untested
+    notes = [*[_UNTESTED] * untested, *_annotation_notes(dataset, unsought, patterns)]
     settings = {"unit": unit if isinstance(unit, str | None) else dataset.units.noun}
     matched = assemble(
         dataset,
@@ -81,7 +92,21 @@ def match(
         notes=notes,
         settings=settings,
     )
-    return with_original(matched, result.comparison) if isinstance(result, Result) else matched
+    if isinstance(result, Pattern):
+        return matched
+    examples = tuple(one for one in result.comparison.examples if one.pattern not in unsought)
+    return with_original(matched, replace(result.comparison, examples=examples))
+
+
+def _annotation_notes(
+    dataset: Dataset, unsought: Sequence[str], patterns: Sequence[Located]
+) -> Iterator[str]:
+    annotated = dataset.views.annotated
+    lacking = np.count_nonzero(~annotated.known) if annotated else 0
+    if unsought:
+        yield f"These images have no annotations, so {', '.join(unsought)} could not be sought."
+    elif lacking and any(pattern.summary.nature == "annotation" for pattern in patterns):
+        yield f"Not annotated, and so counted as having no class: {lacking:,} of the images."
 
 
 def _counted(pattern: Pattern, result: Result | Pattern) -> dict[str, float]:
