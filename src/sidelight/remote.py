@@ -1,5 +1,6 @@
 """Calls to file systems behind fsspec URLs, for sources and for the cache alike."""
 
+import io
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -72,6 +73,31 @@ def call(url: str, action: Callable[[Any, str], T], doing: str = "read") -> T:
                 tries = f", after {len(_WAITS) + 1} tries" if passing else ""
                 raise InputError(f"cannot {doing} {shown}: {fault}{tries}") from None
             time.sleep(min(max(wait, *map(_wait_asked_for, causes)), _LONGEST_WAIT))
+
+
+class RemoteFile(io.RawIOBase):
+    """A file too large to fetch whole, each read of which is tried again like any other call."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._file = call(url, lambda system, inner: system.open(inner, "rb"))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readinto(self, buffer: Any) -> int:
+        data = call(self._url, lambda *_: self._file.read(len(buffer)))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from sidelight.collection import content_key, read_collection, read_picture
+from sidelight.collection import content_key, files, read_collection, read_picture
 from sidelight.collection.annotations.objects import read_shapes
 from sidelight.collection.sources import limits
 from sidelight.errors import InputError, UnreadableError
@@ -66,7 +66,9 @@ def test_a_changed_archive_is_read_again(tmp_path):
         assert level(read_collection(path).items[0]) == value
 
 
-def test_an_archive_behind_a_url(tmp_path):
+@pytest.mark.parametrize("whole", [0, 10**6])
+def test_an_archive_behind_a_url(tmp_path, monkeypatch, whole):
+    monkeypatch.setattr(files, "_FETCHED_WHOLE", whole)
     data = pack(tmp_path / "x.zip", {"a/1.png": png(1), "b/2.png": png(2)}).read_bytes()
     fsspec.filesystem("memory").pipe_file(f"/{tmp_path.name}/x.zip", data)
     assert list(map(level, read_collection(f"memory://{tmp_path.name}/x.zip").items)) == [1, 2]
@@ -90,6 +92,9 @@ def test_a_backup_beside_the_photos_is_not_read(tmp_path):
         (tmp_path / f"{number}.png").write_bytes(png(number))
     (tmp_path / "backup.zip").write_bytes(b"not even an archive")
     assert len(read_collection(tmp_path)) == 10
+    (tmp_path / "9.png").unlink()
+    collection = read_collection(tmp_path)
+    assert len(collection) == 9 and "backup.zip is damaged" in collection.notes[0]
 
 
 def test_damage_is_named(tmp_path):
@@ -143,6 +148,7 @@ def test_parquet_shards_in_any_order(tmp_path):
         shard(tmp_path / name, rows, features, row_group_size=90)
     (tmp_path / "banner.png").write_bytes(png(0))
     collection = read_collection(tmp_path)
+    assert [Path(skip["path"]).name for skip in collection.skipped] == ["banner.png"]
     assert collection.columns["label"][:3] == [None, "cat", "dog"]
     assert np.bincount(collection.grouping("split").codes).tolist() == [200, 50]
     order = np.random.default_rng(0).permutation(250).tolist()

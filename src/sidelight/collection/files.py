@@ -57,6 +57,7 @@ _ARCHIVE = r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)"
 _ARCHIVE_NAME = re.compile(_ARCHIVE + r"(\?.*)?$", re.IGNORECASE)
 _IN_ARCHIVE = re.compile(rf"({_ARCHIVE}|\.parquet|\.pq)(?=[/\\])", re.IGNORECASE)
 _OPEN_ARCHIVES = 64
+_FETCHED_WHOLE = 16_000_000  # bytes
 _opening = threading.Lock()
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
@@ -168,15 +169,15 @@ def open_file(path: str, large: bool = False) -> IO[bytes]:
     """Open a file for reading, or raise `UnreadableError`.
 
     A remote file is fetched whole, so that a decoder cannot take a network fault for damage,
-    unless it is `large` or a video.
+    unless it is a video, or may be `large` and is.
     """
     if packed := _member(path):
         return io.BytesIO(packed[0].read(packed[1]))
     try:
         if not is_url(path):
             return open(path, "rb")  # noqa: PTH123 (Path doubles the time)
-        if large or kind_of(path) == "video":
-            return io.BufferedReader(_RemoteFile(path))
+        if kind_of(path) == "video" or (large and stamp_of(path).size > _FETCHED_WHOLE):
+            return io.BufferedReader(remote.RemoteFile(path))
         return io.BytesIO(remote.call(path, lambda system, inner: system.cat_file(inner)))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
@@ -372,31 +373,6 @@ def _info(system: Any, inner: str) -> dict[str, Any]:
 def _list(system: Any, inner: str) -> list[dict[str, Any]]:
     system.invalidate_cache(inner)
     return system.ls(inner, detail=True)
-
-
-class _RemoteFile(io.RawIOBase):
-    """A file too large to fetch whole, each read of which is tried again like any other call."""
-
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._file = remote.call(url, lambda system, inner: system.open(inner, "rb"))
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._file.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def readinto(self, buffer: Any) -> int:
-        data = remote.call(self._url, lambda *_: self._file.read(len(buffer)))
-        buffer[: len(data)] = data
-        return len(data)
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:

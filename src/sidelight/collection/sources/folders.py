@@ -68,7 +68,7 @@ def read_folder(
         listing, shards = _unpack(listing, context)
         listing.others = [pair for pair in listing.others if not exclusion.matches(pair[1], root)]
     if shards and not listing.pictures:
-        return exclusion.apply(concatenate(shards), root)
+        return exclusion.apply(concatenate([Part([], [], skipped=listing.skipped), *shards]), root)
 
     part = _as_part(root, listing)
     excluded = {i for i, item in enumerate(part.items) if exclusion.matches(item.path, root)}
@@ -97,17 +97,23 @@ def _unpack(loose: _Listing, context: Context) -> tuple[_Listing, list[Part]]:
     """The contents of a folder's archives and Parquet shards, if they outnumber its images."""
     packed, shards = _Listing(skipped=list(loose.skipped)), []
     for levels, path in loose.others:
-        if files.is_packed(path):
-            packed.others.append((levels, path))
-        elif files.is_archive(path):
-            stem = files.without_suffix(files.split(path)[1])
-            packed.add(path, (*levels, _SHARD_NUMBER.sub("", stem) or stem))
-        elif shard := read_shard(path, context):
-            shards.append(replace(shard, levels=[levels] * len(shard.items)))
-        else:
-            packed.others.append((levels, path))
-    count = len(packed.pictures) + sum(len(shard.items) for shard in shards)
-    return (packed, shards) if count > len(loose.pictures) else (loose, [])
+        try:
+            if files.is_archive(path) and files.can_read_in_place(path):
+                stem = files.without_suffix(files.split(path)[1])
+                packed.add(path, (*levels, _SHARD_NUMBER.sub("", stem) or stem))
+            elif shard := read_shard(path, context):
+                shards.append(replace(shard, levels=[levels] * len(shard.items)))
+            else:
+                packed.others.append((levels, path))
+        except InputError as error:
+            if not loose.pictures:
+                raise
+            context.problems.append(str(error))
+    if len(packed.pictures) + sum(len(shard.items) for shard in shards) <= len(loose.pictures):
+        return loose, []
+    reason = "the folder's archives or shards are read in place of its few loose images"
+    packed.skipped += [files.skip(item.path, reason) for _, item in loose.pictures]
+    return packed, shards
 
 
 def _as_part(root: str, listing: _Listing) -> Part:
