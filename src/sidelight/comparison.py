@@ -130,12 +130,13 @@ class Original:
     Attributes
     ----------
     source : the folder or URL that held all of its images; "" if there is none.
-    groups, ordered : as in `Comparison`.
+    groups, ordered, command : as in `Comparison`.
     """
 
     source: str
     groups: tuple[Group, ...]
     ordered: bool
+    command: str = "diff"
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,29 @@ def test_unchecked_groups_stand_beside_the_verdict():
     assert "Nothing here is a finding" in said(replace(made, verdict="untested"))
 
 
+def test_find_without_groups_counts_images_and_trusts_the_phrase():
+    made = made_up.comparison(("all",), 0, 1, command="find", verdict="matched")
+    made = made_up.with_changes(made, {"common-1": {"name": "a ruler", "counts": {"all": 7}}})
+    assert said(made).splitlines() == [
+        "Found in 7 images. The search covered 100 images. No groups were compared.",
+        "",
+        "What was looked for:",
+        "  common-1: “a ruler”: in 7% of the images (7 of 100).",
+    ]
+
+
+def test_find_with_groups_lists_what_does_not_differ_too():
+    words = said(made_up.comparison(unique=1, command="find"))
+    assert "Of 2 things looked for in 200 images, 1 is more frequent" in words
+    assert "No difference found:\n  common-1" in words
+
+
+def test_a_match_of_queries_lists_them_under_their_own_names():
+    made = made_up.with_patterns(made_up.matched(("new",), ("all",)), name="a ruler", kind="common")
+    words = said(replace(made, original=replace(made.original, command="find")))
+    assert "“a ruler”: in 40% of “new” images; before, in 50% of “all” (30 of 60)." in words
+
+
 def test_every_option_that_is_not_a_default_is_disclosed():
     settings = {"by": "site", "unit": "path", "control": None, "seed": 0, "method": "d2c2"}
     settings |= {"ignore": [], "cues": ["edges"], "a_later_option": 3, "permutations": 999}

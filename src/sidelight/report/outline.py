@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Literal, get_args
 
-from sidelight.comparison import PatternSummary
+from sidelight.comparison import Comparison, PatternSummary
 
 Part = Literal["broken", "artefacts", "findings", "descriptive", "common"]
 
@@ -19,6 +19,17 @@ _BROKEN = (UNREADABLE, "blank", "repeated")
 def is_descriptive(pattern: PatternSummary) -> bool:
     """Whether a pattern belongs to a group without having passed a test."""
     return pattern.kind == "unique" and not pattern.significant and pattern.before is None
+
+
+def from_queries(comparison: Comparison) -> bool:
+    """Whether the patterns were made by `find`, and so have the user's own names."""
+    return (comparison.original or comparison).command == "find"
+
+
+def all_sought(comparison: Comparison) -> bool:
+    """Whether even the patterns of no group were asked for, and are not just a background."""
+    only_common = all(pattern.kind == "common" for pattern in comparison.patterns)
+    return from_queries(comparison) or (comparison.command == "match" and only_common)
 
 
 def is_own(pattern: PatternSummary, group: str) -> bool:

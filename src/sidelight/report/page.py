@@ -155,9 +155,10 @@ def _cards(
 ) -> dict[str, Card]:
     """By id, in the order of `patterns`, in which a parent comes before what it folds."""
     identities, parts = set(map(id, kept)), outline.parts(patterns)
+    sought = outline.all_sought(comparison)
     cards: dict[str, Card] = {}
     for number, (pattern, some) in enumerate(zip(patterns, pictures, strict=True)):
-        notable = pattern.kind == "unique" or comparison.command == "find"
+        notable = pattern.kind == "unique" or sought
         few = len(parts.get(outline.part_of(pattern), ())) <= outline.PROMINENT
         large = notable and (few or number < outline.PROMINENT)
         size = "folded" if pattern.parent else "large" if large else "small"

@@ -12,7 +12,7 @@ def lines(comparison: Comparison, most: int, *, brief: bool = False) -> Iterator
     yield from filter(None, [verdict.separation(comparison)])
     yield from verdict.cautions(comparison)
 
-    sought = comparison.command == "find"
+    sought = outline.all_sought(comparison)
     patterns = [p for p in comparison.patterns if p.kind == "unique" or sought]
     leaders = [p for p in outline.by_importance(patterns) if p.parent is None]
     folded = outline.folded(patterns)

@@ -17,14 +17,18 @@ _OPTIONS = {
 _DEFAULTS = {"detail": "normal", "method": "scan", "seed": 0}
 _SAID_OTHERWISE = ("cues", "backbone", "permutations")
 _CUES_NAMED = 5
+_BEYOND_CHANCE = "more frequent in one group than chance explains"
 
 
 def headline(comparison: Comparison) -> str:
     if comparison.verdict == "matched":
         sought = [pattern for pattern in comparison.patterns if pattern.parent is None]
         found = sum(map(outline.occurs, sought))
-        noun = ("query", "queries") if comparison.command == "find" else ("saved pattern",)
-        return f"Found {found:,} of {counted(len(sought), *noun)}"
+        if comparison.command == "match":
+            return f"Found {found:,} of {counted(len(sought), 'saved pattern')}"
+        if len(sought) > 1:
+            return f"Found {found:,} of the {len(sought):,} things looked for"
+        return f"Found in {counted(len(comparison.matches), 'image')}" if found else "Not found"
     if comparison.verdict == "untested":
         return "The groups are too small to test"
     if comparison.verdict == "no difference":
@@ -43,7 +47,7 @@ def explanation(comparison: Comparison) -> str:
         return " ".join(_differences(comparison))
     if comparison.verdict == "no difference":
         return (
-            "No pattern is more frequent in one group than chance explains."
+            f"No pattern is {_BEYOND_CHANCE}."
             " A rarer or fainter difference could still show with more images."
         )
     if comparison.verdict == "untested":
@@ -125,9 +129,9 @@ def heading(comparison: Comparison, part: outline.Part) -> tuple[str, str]:
             "Not findings: their groups are too small to test, and a random split gives patterns"
             " that look as convincing."
         )
-    if part == "common" and comparison.command == "find":
+    if part == "common" and outline.all_sought(comparison):
         tested = comparison.verdict in ("different", "no difference")
-        return "No difference between the groups" if tested else "What was looked for", ""
+        return "No difference found" if tested else "What was looked for", ""
     if part == "common":
         return "Common patterns", (
             f"What the groups {'of the earlier comparison had' if matched else 'have'} in common,"
@@ -135,9 +139,8 @@ def heading(comparison: Comparison, part: outline.Part) -> tuple[str, str]:
         )
     noun = "saved patterns" if matched else "findings"
     follows = next(iter(outline.parts(comparison.patterns))) != part
-    return f"Other {noun}" if follows else noun.capitalize(), (
-        "Those that were found come first." if matched else "The strongest comes first."
-    )
+    order = {"diff": "The strongest comes first.", "match": "Those that were found come first."}
+    return f"Other {noun}" if follows else noun.capitalize(), order.get(comparison.command, "")
 
 
 def _findings(comparison: Comparison) -> tuple[int, int]:
@@ -153,17 +156,16 @@ def _differ_overall(comparison: Comparison) -> bool:
 
 def _differences(comparison: Comparison) -> Iterator[str]:
     (broken, others), overall = _findings(comparison), comparison.overall
-    beyond_chance = "more frequent in one group than chance explains"
     if broken:
         kinds = counted(broken, "kind of broken file is", "kinds of broken file are")
-        yield f"{kinds} {beyond_chance}."
+        yield f"{kinds} {_BEYOND_CHANCE}."
     if others:
         verb = "is" if others == 1 else "are"
         patterns = counted(others, "pattern")
         yield (
             f"So {verb} {patterns} in the pictures."
             if broken
-            else f"{patterns} {verb} {beyond_chance}, even allowing for the whole search."
+            else f"{patterns} {verb} {_BEYOND_CHANCE}, even allowing for the whole search."
         )
         artefacts = len(outline.parts(comparison.patterns).get("artefacts", ()))
         if 0 < artefacts < others:
@@ -182,12 +184,13 @@ def _differences(comparison: Comparison) -> Iterator[str]:
 
 def _what_find_tested(comparison: Comparison, images: str) -> str:
     if comparison.verdict in ("matched", "untested"):
-        return f"{images} were searched. Nothing was tested."
+        return f"The search covered {images}. No groups were compared."
     found = sum(_findings(comparison))
+    if len(comparison.patterns) == 1:
+        return f"What was looked for in {images} is {'' if found else 'not '}{_BEYOND_CHANCE}."
     some = f"{found:,} {'is' if found == 1 else 'are'}" if found else "none is"
     return (
-        f"Of {counted(len(comparison.patterns), 'thing')} looked for in {images}, {some} more"
-        " frequent in one group than chance explains."
+        f"Of {len(comparison.patterns):,} things looked for in {images}, {some} {_BEYOND_CHANCE}."
     )
 
 

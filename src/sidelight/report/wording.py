@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sidelight.comparison import Comparison, PatternSummary
-from sidelight.report.outline import UNREADABLE, is_descriptive
+from sidelight.report.outline import UNREADABLE, from_queries, is_descriptive
 from sidelight.report.shares import Share, shares_before, shares_now
 
 _NAMES_QUOTED = 5
@@ -23,7 +23,7 @@ def sentence(comparison: Comparison, pattern: PatternSummary) -> str:
 
 def is_suggested(comparison: Comparison, pattern: PatternSummary) -> bool:
     """Whether a pattern's name is a model's guess, and not the user's own phrase."""
-    return bool(pattern.name) and comparison.command != "find"
+    return bool(pattern.name) and not from_queries(comparison)
 
 
 def title(pattern: PatternSummary) -> str:
@@ -51,6 +51,9 @@ def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
 
     if before := shares_before(comparison, pattern):
         return f"in {_spread(shares, owner, noun)}; before, in {_spread(before, owner)}"
+    if comparison.command == "find" and len(shares) == 1:
+        (only_share,) = shares.values()
+        return f"in {percent(only_share.value)} of the{noun}{_in_brackets(only_share)}"
     if owner is None or owner not in shares:
         return f"in {_spread(shares, owner, noun)}"
 

@@ -18,7 +18,7 @@ def with_original(matched: Result, earlier: Comparison) -> Result:
     else:
         files = earlier.matches if earlier.scores is None else earlier.scores
         source = common_folder(files["path"].to_list())
-        original = Original(source, earlier.groups, earlier.ordered)
+        original = Original(source, earlier.groups, earlier.ordered, earlier.command)
         pictures = _typical_pictures(earlier)
     now = matched.comparison
     comparison = replace(now, original=original, examples=(*now.examples, *pictures))

@@ -1,4 +1,4 @@
-"""What `diff` and `match` return."""
+"""What `diff`, `match` and `find` return."""
 
 import html
 import os
@@ -43,7 +43,7 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """One of "different", "no difference", "untested" and, after `match`, "matched"."""
+        """Either "different", "no difference", "untested", or "matched" if nothing was compared."""
         return self.comparison.verdict
 
     @property
