@@ -11,7 +11,7 @@ import numpy as np
 from sidelight.learn.findings.cuts import apartness, merit
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.detectors import Detection, Detector, Prototype, Template
+from sidelight.learn.scan.detectors import Detection, Detector, Prototype
 from sidelight.learn.scan.permutation import Scan
 
 Kind = Literal["processing", "annotation", "overlay", "content"]
@@ -38,6 +38,7 @@ class Finding:
     statistic : that of the hypothesis which passed; it decides the p-value.
     merit : see `merit`.
     slack : the share of its difference that it could lose and still pass.
+    appearance : whether its cue sees plain colour or texture, as opposed to things or processing.
     parent : the leading finding that accounts for this one; None if it leads.
     held_out : (n,) which images have the pattern by a detector that was not fitted to their
         group; None if the detector itself never saw a group.
@@ -51,6 +52,7 @@ class Finding:
     statistic: float
     merit: float
     slack: float = 1.0
+    appearance: bool = False
     parent: "Finding | None" = None
     held_out: np.ndarray | None = None
     average: np.ndarray | None = None
@@ -86,7 +88,15 @@ class Finding:
             scores[side & ~present] for side in self.sides if present[side].mean() < _NEARLY_ALL
         ]
         apart = (apartness(scores[self.members], some) > _APART for some in others)
-        return self.design.tested and all(apart)
+        ranked = -np.sort(-scores[self.design.cells >= 0])[None]
+        length = np.count_nonzero(present[self.design.cells >= 0])
+        gap = merit(np.ones(1), ranked, np.array([[length]])).item() - 1
+        return self.design.tested and (all(apart) or (gap > MOST and not self.detection.local))
+
+    @cached_property
+    def vague(self) -> bool:
+        """Whether it is just more or less of a colour or a texture, which anything can bring."""
+        return self.appearance and not (self.distinct and self.kind != "content")
 
     @cached_property
     def kind(self) -> Kind:
@@ -94,7 +104,7 @@ class Finding:
             return "processing"
         if self.detection.view.scale == "annotation":
             return "annotation"
-        mark = self.small and (self.distinct or isinstance(self.detection.detector, Template))
+        mark = self.small and (self.distinct or self.average is not None)
         return "overlay" if mark else "content"
 
 

@@ -93,7 +93,11 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     causes both, it says less (the data processing inequality). Once the leaders give the group
     away the two are level, so a tie goes to a leader that could well be the cause, and otherwise
     to the group. Units count once, and each stratum's mean is taken off.
+
+    A repeated mark or a distinct measure is a fact even if it always comes with another.
     """
+    if finding.average is not None or (finding.kind == "processing" and finding.distinct):
+        leaders = [one for one in leaders if _same_view(one, finding)]
     design = finding.design
 
     def centred(*columns: np.ndarray) -> np.ndarray:
@@ -108,10 +112,12 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
         left = np.square(target - predictors @ weights).sum() / (target @ target + 1e-12)
         return float(1 - left * free / max(free - rank, 1))
 
+    # A small part of a subject can be found first, and must not stand for the whole.
+    leaders = [one for one in leaders if one.kind != "overlay" or finding.vague]
     columns = {one: centred(one.detection.present, one.detection.scores) for one in leaders}
     alone = {one: explained(columns[one]) for one in leaders}
     fellows = [one for one in leaders if one.group == finding.group]
-    likely = [one for one in fellows if _could_cause(one, finding)]
+    likely = [one for one in leaders if _could_cause(one, finding)]
     closest = sorted(leaders, key=alone.__getitem__)[-1:]
     to_beat = explained(group[:, None])
     for some, ratio in ((likely, _AS_WELL), ([*fellows, *closest], 1 / _AS_WELL)):
@@ -121,6 +127,14 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
 
 
 def _could_cause(leader: Finding, finding: Finding) -> bool:
-    """What an image shows sways every cue. What an artefact does is left to the experiment."""
-    same_cue = leader.detection.view.name == finding.detection.view.name
-    return leader.kind in ("content", "annotation") or (leader.kind == "processing" and same_cue)
+    """Whether it is reasonable to fold a finding under a leader when the data cannot tell."""
+    if finding.kind == "processing" and _same_view(leader, finding):
+        return True
+    if leader.kind == "processing":  # it shifts vague colours and textures on either side
+        return finding.vague and finding.kind == "content"
+    shown = leader.kind in ("content", "annotation") and leader.group == finding.group
+    return shown and (finding.kind == "content" or finding.vague)
+
+
+def _same_view(one: Finding, other: Finding) -> bool:
+    return one.detection.view.name == other.detection.view.name

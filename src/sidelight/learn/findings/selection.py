@@ -7,13 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from sidelight.learn.findings.cuts import best_cut
-from sidelight.learn.findings.finding import MOST, Finding
+from sidelight.learn.findings.finding import MOST, Finding, Kind
 from sidelight.learn.findings.folding import Experiment, caused_share, predicted_by, same_place
 from sidelight.learn.findings.refit import refit
 from sidelight.learn.scan.detectors import Detection, Prototype
 
-_CAUSES_FIRST = 2.0
-"""A side effect can be as strong as the artefact that causes it, which must still come first."""
+_CAUSES_FIRST: dict[Kind, float] = {"overlay": 2.5, "processing": 2, "annotation": 2, "content": 1}
+"""Weights on the merit. A side effect can be as strong as its cause, which must still come first."""
 
 
 class Pixels(Protocol):
@@ -29,68 +29,71 @@ class Pixels(Protocol):
 def select(
     passed: Sequence[Finding], folds: np.ndarray, pixels: Pixels | None, rng: np.random.Generator
 ) -> list[Finding]:
-    """The leading findings, strongest first, each followed by those folded under it.
+    """The leading findings, strongest first, and then those that are folded under them.
 
-    Going down the hypotheses that passed, one that the leaders so far do not account for becomes
-    a leader, with its list completed. Of the rest, a leader keeps the best from each view.
+    Going down the hypotheses that passed, one that the leaders so far do not account for has its
+    list completed and becomes a leader. Each leader is then checked against those that came after
+    it. Of the rest, a leader keeps the first from each view.
     """
-    queue = sorted(passed, key=_priority)
-    # A mark can tip a measure as a measure can make spots, so the best mark goes first.
-    mark = next((finding for finding in queue if finding.kind == "overlay"), None)
-    queue.sort(key=lambda finding: finding is not mark)
-
     leaders: list[Finding] = []
     parents: dict[Finding, Finding] = {}
-    for finding in queue:
-        if parent := _parent(finding, leaders, pixels):
+    for finding in sorted(passed, key=_priority):
+        parent = _parent(finding, leaders, pixels)
+        whole = finding if parent else _complete(finding, folds, pixels, rng)
+        if not parent and (parent := _parent(whole, leaders, pixels)):
+            if same_place(whole, [parent]):
+                if whole.merit > parent.merit and whole.kind == parent.kind:
+                    leaders[leaders.index(parent)], finding, parent = whole, parent, whole
+            elif finding.distinct:  # its longer list drifted into a stronger fact
+                whole, parent = finding, None
+        if parent:
             parents[finding] = parent
-            continue
-        whole = _complete(finding, folds, pixels, rng)
-        if parent := same_place(whole, leaders):
-            parents[finding] = parent
-        else:  # a longer list can drift into a stronger fact, and the tested one then stands
-            leaders.append(finding if _parent(whole, leaders, pixels) else whole)
+        else:
+            leaders.append(whole)
     for index, leader in reversed(list(enumerate(leaders))):
-        if cause := _cause(leader, leaders[index + 1 :], pixels):
-            leaders.remove(leader)
-            parents = {leader: cause} | {f: cause if p is leader else p for f, p in parents.items()}
+        later = leaders[index + 1 :]
+        stronger = [one for one in later if one.merit > leader.merit]
+        if parent := _parent(leader, stronger, None) or _cause(leader, later, pixels):
+            parents = {leaders.pop(index): parent} | parents
 
-    folded: dict[tuple[Finding, str, int], Finding] = {}
+    leaders.sort(key=_plainness if passed and not passed[0].design.tested else lambda f: -f.merit)
+    folded: dict[tuple[int, str, int], Finding] = {}
     for finding, parent in parents.items():
-        key = parent, finding.detection.view.name, finding.group
+        while parent in parents:
+            parent = parents[parent]
+        key = leaders.index(parent), finding.detection.view.name, finding.group
         folded.setdefault(key, replace(finding, parent=parent))
-    leaders.sort(key=_priority)
-    return leaders + sorted(
-        folded.values(), key=lambda one: [lead is one.parent for lead in leaders], reverse=True
-    )
+    return leaders + [folded[key] for key in sorted(folded, key=lambda key: key[0])]
 
 
 def _priority(finding: Finding) -> float:
-    if not finding.design.tested:  # so much separates a few units that the plainest must win
-        areas = finding.detection.areas[finding.members]
-        return -finding.merit * float(np.where(areas > 0.98, 0.01, areas).mean()) ** 0.3
-    first = finding.kind == "annotation" or (finding.kind == "processing" and finding.distinct)
-    return -finding.merit * (_CAUSES_FIRST if first else 1)
+    if finding.design.tested or finding.kind == "annotation":
+        return -finding.merit * _CAUSES_FIRST[finding.kind]
+    return _plainness(finding)
+
+
+def _plainness(finding: Finding) -> float:
+    """So much separates a few untested units that large regions, which are plain to see, win."""
+    areas = finding.detection.areas[finding.members]
+    return -finding.merit * float(np.cbrt(np.where(areas > 0.98, 0.01, areas).mean()))
 
 
 def _parent(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) -> Finding | None:
     """The leader that accounts for a finding; see `folding`."""
     if finding.kind == "annotation":  # the user's classes are facts apart: one finding for each
         return next((one for one in leaders if one.detection.view is finding.detection.view), None)
-    # A mark or a distinct measure is a fact even if it always comes with another.
-    evident = finding.kind != "content" and finding.distinct
     return (
         same_place(finding, leaders)
-        or (None if evident else predicted_by(finding, leaders))
+        or predicted_by(finding, leaders)
         or _cause(finding, leaders, pixels)
     )
 
 
 def _cause(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) -> Finding | None:
-    """The chief cause, if the leaders' edits together reproduce most of a finding."""
+    """The chief cause, if the leaders' edits together reproduce enough of a finding."""
     difference = finding.difference(finding.detection.present)
     shares = {
-        leader: caused_share(finding, experiment)
+        leader: max(caused_share(finding, experiment), 0)
         for leader in leaders
         if pixels
         and abs(finding.difference(leader.detection.present)) > MOST * difference
@@ -105,15 +108,19 @@ def _complete(
     finding: Finding, folds: np.ndarray, pixels: Pixels | None, rng: np.random.Generator
 ) -> Finding:
     """The finding with the detector and the threshold that best hold the thing itself."""
-    if not isinstance(finding.detection.detector, Prototype):
+    if not isinstance(finding.detection.detector, Prototype) or not finding.design.tested:
         return finding
-    options = [_recut(finding, finding.detection)]
-    if pixels and options[0].small and (mark := pixels.template(options[0])):
+    first = _recut(finding, finding.detection)
+    options = [first]
+    if (refitted := refit(first, folds, rng)).distinct or not first.distinct:
+        options.append(refitted)
+    if pixels and first.small and (mark := pixels.template(first)):
         options = [replace(one, average=mark[1]) for one in (*options, _recut(finding, mark[0]))]
-    best = max(options, key=lambda option: option.merit)
-    return best if best.distinct or best.kind == "overlay" else refit(best, folds, rng)
+    return max(options, key=lambda option: option.merit)
 
 
 def _recut(finding: Finding, detection: Detection) -> Finding:
     threshold, merit = best_cut(detection.scores, finding.design, finding.group, finding.sign)
-    return replace(finding, detection=detection.cut_at(threshold), merit=merit)
+    return (
+        replace(finding, detection=detection.cut_at(threshold), merit=merit) if merit else finding
+    )

@@ -10,6 +10,7 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import BLANK
 from sidelight.features.locating import locate
+from sidelight.features.views import DEEP, cue_of
 from sidelight.learn.codes import averager, combine, representatives
 from sidelight.learn.findings.finding import MOST, Finding, passing
 from sidelight.learn.findings.selection import select
@@ -17,6 +18,7 @@ from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.overall import add_overall
 from sidelight.learn.scan.permutation import Scan, evidence, scan
+from sidelight.learn.scan.view import View
 from sidelight.workflows.diff.breakage import scan_flaws
 from sidelight.workflows.diff.pixels import ImageSteps
 from sidelight.workflows.diff.proposals import mapper_of, propose, propose_by_d2c2
@@ -174,12 +176,18 @@ def judge(
     find = partial(locate, dataset=dataset, runtime=runtime)
     if tested:
         passed = passing(families, pictures, bar, FEWEST_UNITS, design, find)
-        findings = select(passed, folds, ImageSteps(dataset, rows, runtime), rng)
     else:  # with no bar to pass, describe the strongest differences
         pairs = zip(pictures.observed, pictures.penalties, strict=True)
         best = max((np.max(s.evidence - p[:, None]) for s, p in pairs), default=0)
         passed = passing(families, pictures, min(MOST * best, best - 5), 2, design, find)
-        findings = select(passed, folds, None, rng)
+    passed = [replace(one, appearance=_sees_appearance(one.detection.view)) for one in passed]
+    findings = select(passed, folds, ImageSteps(dataset, rows, runtime) if tested else None, rng)
     return Discovery(
         broken, findings, outcome, overall, design, content, folds, design.testable & tested
     )
+
+
+def _sees_appearance(view: View) -> bool:
+    if view.scale == "measure":
+        return cue_of(view.name).name in ("cast", "exposure", "saturation")
+    return view.scale == "region" and view.name != DEEP

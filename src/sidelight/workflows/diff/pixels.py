@@ -10,9 +10,10 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.locating import PIXELS, match_templates, picture_of, remembered
 from sidelight.features.views import Views, cue_of
+from sidelight.learn.findings.cuts import apartness
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.folding import Experiment
-from sidelight.learn.scan.detectors import Detection, Tail, Template, detect
+from sidelight.learn.scan.detectors import Detection, Template, detect
 from sidelight.store.records import Record
 from sidelight.vision.describe import Describer
 from sidelight.vision.editing import EDITS, paste
@@ -20,6 +21,9 @@ from sidelight.vision.templates import learn_mark
 
 _SAMPLE = 12
 """Images to learn a mark from, or to edit. Their mean has under a third of one image's noise."""
+
+_KNOWN = 3.0
+"""A template knows a picture that scores this many deviations above those without the mark."""
 
 
 class ImageSteps:
@@ -40,8 +44,9 @@ class ImageSteps:
             return None
         first = finding.members[: _SAMPLE * 3 // 2]
         taught, spare = np.delete(first, slice(2, None, 3)), first[2::3]
-        boxes, others = detection.boxes[taught], self._sample(finding.sides[1] & ~detection.present)
-
+        boxes, lacking = detection.boxes[taught], finding.sides[1] & ~detection.present
+        others = self._sample(lacking, 3 * _SAMPLE)
+        others, unseen = others[::3], np.delete(others, slice(None, None, 3))
         if min(len(spare), len(others)) < 2:
             return None
 
@@ -55,23 +60,24 @@ class ImageSteps:
             return None
         # Decoding every image is worth it only if the template knows members that it has not seen.
         template = Template(PIXELS, 0.0, mark["detail"], mark["sizes"])
-        trial = np.r_[spare, others]
+        trial = np.r_[spare, unseen]
         (tried,) = match_templates([template], dataset, self.runtime, trial)
         known, unknown = np.split(tried.scores, [len(spare)])
-        if np.median(known) <= np.quantile(unknown, 0.75) + unknown.std():
+        if apartness(np.median(known, keepdims=True), unknown) < _KNOWN:
             return None
         return match_templates([template], dataset, self.runtime)[0], mark["average"]
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
         if leader.kind in ("content", "annotation") or finding.detection.view.name == PIXELS:
             return None
+        (rich, poor), present = leader.sides, leader.detection.present
         cue, adds = None, True
         if leader.kind == "processing":
             if (cue := cue_of(leader.detection.view.name).name) not in EDITS:
                 return None
             detector = leader.detection.detector
-            adds = not isinstance(detector, Tail) or detector.sign != -EDITS[cue].direction
-        (rich, poor), present = leader.sides, leader.detection.present
+            values = leader.detection.view.vectors[:, 0, getattr(detector, "column", 0)]
+            adds = EDITS[cue].direction * (values[present].mean() - values[~present].mean()) >= 0
         like, models = (poor & ~present, rich & present)[:: 1 if adds else -1]
         if like.sum() < 3 or not models.any():
             return None
@@ -108,8 +114,8 @@ class ImageSteps:
         arrays = remembered(name, dataset, np.r_[rows, models], [boxes], runtime, compute)
         return rows, Views(arrays, dataset.views.cues, dataset.views.own_regions)
 
-    def _sample(self, among: np.ndarray) -> np.ndarray:
-        return self.order[among[self.order]][:_SAMPLE]
+    def _sample(self, among: np.ndarray, count: int = _SAMPLE) -> np.ndarray:
+        return self.order[among[self.order]][:count]
 
     def _pixels(self, rows: np.ndarray) -> Sequence[np.ndarray]:
         items, settings = self.dataset.features.items, self.dataset.settings

@@ -15,6 +15,7 @@ from sidelight.learn.scan.candidates import Candidates, modes, single_ranking, t
 from sidelight.learn.scan.detectors import Ball
 from sidelight.learn.scan.neighbourhoods import Effort, search
 from sidelight.learn.scan.view import View
+from sidelight.vision.editing import EDITS
 
 _EFFORTS = {
     SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0),
@@ -88,12 +89,15 @@ def propose_by_d2c2(
 
 def _measured(view: View, rows: np.ndarray) -> Iterator[Candidates]:
     """Candidates from a whole-image cue's measures."""
-    measures = cue_of(view.name).measures
+    cue = cue_of(view.name)
+    measures, made = cue.measures, EDITS[cue.name].direction if cue.name in EDITS else 0
     for column, (low, high, resolution) in enumerate(measures):
         for sign in [-1] * bool(low) + [1] * bool(high):
             found = tail(view, rows, column, sign, resolution, _MEASURE_PENALTY)
-            if low and high:  # most of the images are the other tail's mirror
-                found.cuts[found.cuts > 0.6 * len(rows)] = 0
+            # A tail that holds most of the images is the other's mirror. Where each holds about
+            # half, the fact is the one that an edit can make: "blurred", not "sharp".
+            if low and high:
+                found.cuts[found.cuts > (0.4 if sign == -made else 0.6) * len(rows)] = 0
             yield found
     if exact := _EXACT_COLUMNS.get(view.name):
         resolutions = np.array([measure.resolution for measure in measures])
