@@ -93,6 +93,14 @@ class Finding:
         gap = merit(np.ones(1), ranked, np.array([[length]])).item() - 1
         return self.design.tested and (all(apart) or (gap > MOST and not self.detection.local))
 
+    @property
+    def enough(self) -> float:
+        """The share of its difference that the leaders must account for, to fold it.
+
+        Only a distinct pattern is believed when what is left of it would not have passed the test.
+        """
+        return MOST if self.distinct else min(MOST, self.slack)
+
     @cached_property
     def vague(self) -> bool:
         """Whether it is just more or less of a colour or a texture, which anything can bring."""

@@ -18,7 +18,7 @@ from sidelight.learn.findings.finding import MOST, Finding
 _SIMILAR_AREAS = 12
 """Boxes whose areas differ by more are a thing and its background, not two views of one thing."""
 
-_AS_WELL = 0.8
+AS_WELL = 0.8
 """Two predictions whose explained variances are within this ratio are too close to call."""
 
 
@@ -92,38 +92,60 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     If a group causes A and A causes B, then A says more about B than the group does; if the group
     causes both, it says less (the data processing inequality). Once the leaders give the group
     away the two are level, so a tie goes to a leader that could well be the cause, and otherwise
-    to the group. Units count once, and each stratum's mean is taken off.
-
-    A repeated mark or a distinct measure is a fact even if it always comes with another.
+    to the group. A finding is also folded if too little is left of it with its group's leaders
+    held fixed. Units count once, and each stratum's mean is taken off.
     """
-    if finding.average is not None or (finding.kind == "processing" and finding.distinct):
-        leaders = [one for one in leaders if _same_view(one, finding)]
-    design = finding.design
+    design, leaders = finding.design, [one for one in leaders if _may_predict(one, finding)]
+    if not leaders:
+        return None
 
     def centred(*columns: np.ndarray) -> np.ndarray:
         return design.within_strata(design.cell_means(np.column_stack(columns).astype(float)))
 
-    target, group = centred(finding.detection.present, finding.sides[0]).T
-    free = len(target) - design.strata.max() - 1
-
-    def explained(predictors: np.ndarray) -> float:
-        """The adjusted share of the target's variance."""
-        weights, _, rank, _ = np.linalg.lstsq(predictors, target)
-        left = np.square(target - predictors @ weights).sum() / (target @ target + 1e-12)
-        return float(1 - left * free / max(free - rank, 1))
-
-    # A small part of a subject can be found first, and must not stand for the whole.
-    leaders = [one for one in leaders if one.kind != "overlay" or finding.vague]
+    both = centred(finding.detection.present, finding.sides[0])
     columns = {one: centred(one.detection.present, one.detection.scores) for one in leaders}
-    alone = {one: explained(columns[one]) for one in leaders}
+    free = len(both) - design.strata.max() - 1
+
+    def fit(some: Sequence[Finding]) -> tuple[float, np.ndarray]:
+        """The adjusted share of the finding's variance that they explain, and what is left."""
+        predictors = np.hstack([columns[one] for one in some])
+        weights, _, rank, _ = np.linalg.lstsq(predictors, both)
+        left = both - predictors @ weights
+        return 1 - left[:, 0].var() / (both[:, 0].var() + 1e-12) * free / max(free - rank, 1), left
+
+    alone = {one: fit([one])[0] for one in leaders}
     fellows = [one for one in leaders if one.group == finding.group]
     likely = [one for one in leaders if _could_cause(one, finding)]
-    closest = sorted(leaders, key=alone.__getitem__)[-1:]
-    to_beat = explained(group[:, None])
-    for some, ratio in ((likely, _AS_WELL), ([*fellows, *closest], 1 / _AS_WELL)):
-        if some and explained(np.hstack([columns[one] for one in some])) >= ratio * to_beat:
+    closest = max(leaders, key=alone.__getitem__)
+    total, total_variance, by_group = _regress(both, free)
+    for some, ratio in ((likely, AS_WELL), ([*fellows, closest], 1 / AS_WELL)):
+        if some and fit(some)[0] >= ratio * by_group:
             return max(some, key=alone.__getitem__)
+    if fellows:
+        direct, variance, _ = _regress(fit(fellows)[1], free)
+        doubt = 2 * np.sqrt(abs(variance - total_variance))  # Hausman's, for the change in slope
+        if total - direct - doubt > finding.enough * total:
+            return max(fellows, key=alone.__getitem__)
     return None
+
+
+def _regress(pairs: np.ndarray, free: int) -> tuple[float, float, float]:
+    """The slope of the first of two centred columns on the second, its variance, and R squared."""
+    (yy, xy), (_, xx) = pairs.T @ pairs + 1e-9 * np.eye(2)
+    return xy / xx, (yy - xy**2 / xx) / (max(free - 1, 1) * xx), xy**2 / (xx * yy)
+
+
+def _may_predict(leader: Finding, finding: Finding) -> bool:
+    """Whether going together is reason enough to fold. If not, only an edit can show a cause."""
+    if finding.average is not None:  # a repeated mark is a fact, whatever comes with it
+        return False
+    if finding.kind == "processing" and finding.distinct and not finding.appearance:
+        return _same_view(leader, finding)
+    # A subject brings its colours and its small parts with it, and not the other way round.
+    minor = leader.kind == "overlay" or (leader.kind == "processing" and leader.appearance)
+    return (
+        not minor or finding.vague or (finding.kind == "processing" and _same_view(leader, finding))
+    )
 
 
 def _could_cause(leader: Finding, finding: Finding) -> bool:

@@ -8,7 +8,13 @@ import numpy as np
 
 from sidelight.learn.findings.cuts import best_cut
 from sidelight.learn.findings.finding import MOST, Finding, Kind
-from sidelight.learn.findings.folding import Experiment, caused_share, predicted_by, same_place
+from sidelight.learn.findings.folding import (
+    AS_WELL,
+    Experiment,
+    caused_share,
+    predicted_by,
+    same_place,
+)
 from sidelight.learn.findings.refit import refit
 from sidelight.learn.scan.detectors import Detection, Prototype
 
@@ -52,7 +58,7 @@ def select(
             leaders.append(whole)
     for index, leader in reversed(list(enumerate(leaders))):
         later = leaders[index + 1 :]
-        stronger = [one for one in later if one.merit > leader.merit]
+        stronger = [one for one in later if one.merit > AS_WELL * leader.merit]
         if parent := _parent(leader, stronger, None) or _cause(leader, later, pixels):
             parents = {leaders.pop(index): parent} | parents
 
@@ -99,9 +105,7 @@ def _cause(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) 
         and abs(finding.difference(leader.detection.present)) > MOST * difference
         and (experiment := pixels.experiment(leader, finding))
     }
-    # Only a distinct pattern is believed when what is left of it would not have passed the test.
-    enough = MOST if finding.distinct else min(MOST, finding.slack)
-    return max(shares, key=shares.__getitem__) if sum(shares.values()) > enough else None
+    return max(shares, key=shares.__getitem__) if sum(shares.values()) > finding.enough else None
 
 
 def _complete(
