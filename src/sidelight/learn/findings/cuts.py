@@ -6,22 +6,30 @@ from scipy.special import xlogy
 from sidelight.learn.scan.candidates import TIE
 from sidelight.learn.scan.design import Design
 
+_GAP = 0.3
+"""The bonus for a clean gap. With more, a tight core would be cut from the rest of its list."""
+
 
 def merit(evidence: np.ndarray, scores: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """The one score by which lists are cut and compared: the evidence, up to doubled by a gap.
+    """The one score by which lists are cut and compared: the evidence, and a bonus for a `gap`.
 
     Evidence peaks where the mix of groups changes, which is where the thing ends. It is flat
-    within a few images of that place, so a gap in the scores settles the matter. The gap is
-    measured against the fall in score from the list's middle member.
+    within a few images of that place, so a gap in the scores settles the matter.
+    """
+    return evidence * (1 + _GAP * gap(scores, cuts))
 
-    `scores` (C, K) fall along each row, and `evidence` and `cuts` are (C, J).
+
+def gap(scores: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The step at each of (C, J) cuts of (C, K) falling scores, from 0 to 1.
+
+    It is a share of the fall in score from the list's middle member.
     """
     cuts = np.maximum(cuts, 1)
     middle, last, after = (
         np.take_along_axis(scores, np.minimum(at, scores.shape[1] - 1), axis=1)
         for at in ((cuts - 1) // 2, cuts - 1, cuts)
     )
-    return evidence * (1 + (last - after) / (middle - after + TIE))
+    return (last - after) / (middle - after + TIE)
 
 
 def best_cut(

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from sidelight.learn.findings.cuts import apartness, merit
+from sidelight.learn.findings.cuts import apartness, best_cut, gap, merit
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detectors import Detection, Detector, Prototype
@@ -73,6 +73,11 @@ class Finding:
         """The mean of (n,) values on the rich side less that on the other, within the strata."""
         return self.sign * self.design.difference(values, self.group)
 
+    def recut(self, detection: Detection) -> "Finding":
+        """The finding with another detection, under its best threshold if that has any merit."""
+        threshold, merit = best_cut(detection.scores, self.design, self.group, self.sign)
+        return replace(self, detection=detection.cut_at(threshold), merit=merit) if merit else self
+
     @cached_property
     def small(self) -> bool:
         """Whether its regions are small enough to be marks."""
@@ -90,8 +95,8 @@ class Finding:
         apart = (apartness(scores[self.members], some) > _APART for some in others)
         ranked = -np.sort(-scores[self.design.cells >= 0])[None]
         length = np.count_nonzero(present[self.design.cells >= 0])
-        gap = merit(np.ones(1), ranked, np.array([[length]])).item() - 1
-        return self.design.tested and (all(apart) or (gap > MOST and not self.detection.local))
+        clean = not self.detection.local and gap(ranked, np.array([[length]])).item() > MOST
+        return self.design.tested and (all(apart) or clean)
 
     @property
     def enough(self) -> float:

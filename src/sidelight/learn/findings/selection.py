@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-from sidelight.learn.findings.cuts import best_cut
 from sidelight.learn.findings.finding import MOST, Finding, Kind
 from sidelight.learn.findings.folding import (
     AS_WELL,
@@ -15,11 +14,12 @@ from sidelight.learn.findings.folding import (
     predicted_by,
     same_place,
 )
-from sidelight.learn.findings.refit import refit
+from sidelight.learn.findings.refit import Refit
 from sidelight.learn.scan.detectors import Detection, Prototype
 
 _CAUSES_FIRST: dict[Kind, float] = {"overlay": 2.5, "processing": 2, "annotation": 2, "content": 1}
-"""Weights on the merit. A side effect can be as strong as its cause, which must still come first."""
+"""Weights on the merit, since a side effect can be as strong as its cause. A vague region
+gets half."""
 
 
 class Pixels(Protocol):
@@ -74,7 +74,11 @@ def select(
 
 def _priority(finding: Finding) -> float:
     if finding.design.tested or finding.kind == "annotation":
-        return -finding.merit * _CAUSES_FIRST[finding.kind]
+        return (
+            -finding.merit
+            * _CAUSES_FIRST[finding.kind]
+            * (MOST if finding.vague and finding.detection.local else 1)
+        )
     return _plainness(finding)
 
 
@@ -114,17 +118,14 @@ def _complete(
     """The finding with the detector and the threshold that best hold the thing itself."""
     if not isinstance(finding.detection.detector, Prototype) or not finding.design.tested:
         return finding
-    first = _recut(finding, finding.detection)
-    options = [first]
-    if (refitted := refit(first, folds, rng)).distinct or not first.distinct:
-        options.append(refitted)
-    if pixels and first.small and (mark := pixels.template(first)):
-        options = [replace(one, average=mark[1]) for one in (*options, _recut(finding, mark[0]))]
+    first = finding.recut(finding.detection)
+    refit = Refit(first, rng)
+    # The first point was the luckiest of thousands, by about the share of it that the test takes.
+    centred, luck = refit.centred(), min((1 - finding.slack) ** 2, MOST)
+    options = [centred if centred.merit > (1 - luck) * first.merit else first]
+    turned = refit.discriminant(folds)
+    if turned is not first and (turned.distinct or not options[0].distinct):
+        options.append(turned)
+    if pixels and options[0].small and (mark := pixels.template(options[0])):
+        options = [replace(one, average=mark[1]) for one in (*options, finding.recut(mark[0]))]
     return max(options, key=lambda option: option.merit)
-
-
-def _recut(finding: Finding, detection: Detection) -> Finding:
-    threshold, merit = best_cut(detection.scores, finding.design, finding.group, finding.sign)
-    return (
-        replace(finding, detection=detection.cut_at(threshold), merit=merit) if merit else finding
-    )
