@@ -19,10 +19,14 @@ Kind = Literal["processing", "annotation", "overlay", "content"]
 MOST = 0.5
 """The share from which one list repeats another, or findings account for a difference."""
 
+AS_WELL = 0.8
+"""Two figures that are within this ratio are too close to call."""
+
 _SMALL = 0.06
 """A mark's box covers less of the frame than this. Nine patches of 256 take 0.035."""
 
-_NEARLY_ALL = 0.8
+_ODDEST = 0.25
+"""A mark is typically among this share of an image's spots. Parts of its subject come later."""
 
 _APART = 2.2
 """Cutting the tail off one hump of scores gives an `apartness` of 1.1 to 2."""
@@ -89,9 +93,7 @@ class Finding:
         """Whether images either have it or do not, as opposed to having more or less of it."""
         scores, present = self.detection.scores, self.detection.present
         # A few stragglers on one side say nothing of how the images without it are spread.
-        others = [
-            scores[side & ~present] for side in self.sides if present[side].mean() < _NEARLY_ALL
-        ]
+        others = [scores[side & ~present] for side in self.sides if present[side].mean() < AS_WELL]
         apart = (apartness(scores[self.members], some) > _APART for some in others)
         ranked = -np.sort(-scores[self.design.cells >= 0])[None]
         length = np.count_nonzero(present[self.design.cells >= 0])
@@ -117,8 +119,16 @@ class Finding:
             return "processing"
         if self.detection.view.scale == "annotation":
             return "annotation"
-        mark = self.small and (self.distinct or self.average is not None)
+        # Hand-made cues cannot tell a mark from any other small thing, so get the benefit of doubt.
+        mark = self.overlaid or (self.appearance and self.small and self.distinct)
         return "overlay" if mark else "content"
+
+    @cached_property
+    def overlaid(self) -> bool:
+        """Whether it repeats pixel for pixel, or is distinct and among an image's oddest spots."""
+        view, ranks = self.detection.view, self.detection.regions[self.members]
+        odd = view.scale == "spot" and np.median(ranks) < _ODDEST * view.areas.shape[1]
+        return self.average is not None or bool(odd and self.distinct)
 
 
 def passing(

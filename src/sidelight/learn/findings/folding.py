@@ -13,13 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidelight.learn.findings.finding import MOST, Finding
+from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
 
 _SIMILAR_AREAS = 12
 """Boxes whose areas differ by more are a thing and its background, not two views of one thing."""
-
-AS_WELL = 0.8
-"""Two predictions whose explained variances are within this ratio are too close to call."""
 
 
 class Experiment(NamedTuple):

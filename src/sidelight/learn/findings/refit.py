@@ -67,7 +67,7 @@ class Refit:
         members = rich & first.detection.present[self.rows]
         taught = [folded != fold for fold in range(folds.max() + 1)]
         enough = all(min(members[seen].sum(), poor[seen].sum()) > 1 for seen in taught)
-        if not (enough and self.detector.space.unit):
+        if not (enough and self.detector.space.unit and first.detection.local):
             return first
         points = [self._fisher(seen, rich[seen], members[seen].sum()) for seen in taught]
         fitted = detect([replace(self.detector, point=point) for point in points], self.view)

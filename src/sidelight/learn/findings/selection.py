@@ -6,20 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from sidelight.learn.findings.finding import MOST, Finding, Kind
-from sidelight.learn.findings.folding import (
-    AS_WELL,
-    Experiment,
-    caused_share,
-    predicted_by,
-    same_place,
-)
+from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
+from sidelight.learn.findings.folding import Experiment, caused_share, predicted_by, same_place
 from sidelight.learn.findings.refit import Refit
 from sidelight.learn.scan.detectors import Detection, Prototype
-
-_CAUSES_FIRST: dict[Kind, float] = {"overlay": 2.5, "processing": 2, "annotation": 2, "content": 1}
-"""Weights on the merit, since a side effect can be as strong as its cause. A vague region
-gets half."""
 
 
 class Pixels(Protocol):
@@ -43,19 +33,30 @@ def select(
     """
     leaders: list[Finding] = []
     parents: dict[Finding, Finding] = {}
+    turned: set[tuple[int, str]] = set()
     for finding in sorted(passed, key=_priority):
-        parent = _parent(finding, leaders, pixels)
-        whole = finding if parent else _complete(finding, folds, pixels, rng)
-        if not parent and (parent := _parent(whole, leaders, pixels)):
-            if same_place(whole, [parent]):
-                if whole.merit > parent.merit and whole.kind == parent.kind:
-                    leaders[leaders.index(parent)], finding, parent = whole, parent, whole
-            elif finding.distinct:  # its longer list drifted into a stronger fact
-                whole, parent = finding, None
-        if parent:
+        if parent := _parent(finding, leaders, pixels):
             parents[finding] = parent
-        else:
-            leaders.append(whole)
+            continue
+        # Any point can be turned until it separates the groups, so only the first of a view is.
+        # Of two groups, what is turned towards the second is the mirror of the first.
+        key = finding.group * (len(finding.design.testable) > 2), finding.detection.view.name
+        options = _completions(finding, None if key in turned else folds, pixels, rng)
+        turned.add(key)
+        for whole in options:
+            parent = _parent(whole, leaders, pixels)
+            if parent is None:
+                leaders.append(whole)
+            elif (whole.group, whole.kind) == (
+                parent.group,
+                parent.kind,
+            ) and whole.merit > parent.merit:
+                leaders[leaders.index(parent)] = parents[parent] = whole
+            elif whole is options[-1] or same_place(whole, [parent]):
+                parents[finding] = parent
+            else:  # it has drifted into a stronger fact
+                continue
+            break
     for index, leader in reversed(list(enumerate(leaders))):
         later = leaders[index + 1 :]
         stronger = [one for one in later if one.merit > AS_WELL * leader.merit]
@@ -73,13 +74,12 @@ def select(
 
 
 def _priority(finding: Finding) -> float:
-    if finding.design.tested or finding.kind == "annotation":
-        return (
-            -finding.merit
-            * _CAUSES_FIRST[finding.kind]
-            * (MOST if finding.vague and finding.detection.local else 1)
-        )
-    return _plainness(finding)
+    """Causes go before their side effects, which can be as strong, and places before wholes."""
+    if not finding.design.tested and finding.kind != "annotation":
+        return _plainness(finding)
+    if finding.kind != "content":  # of a mark and the measure that it tips, the mark says more
+        return -finding.merit / MOST / (AS_WELL if finding.kind == "overlay" else 1)
+    return -finding.merit * (MOST if finding.vague or not finding.detection.local else 1)
 
 
 def _plainness(finding: Finding) -> float:
@@ -112,20 +112,25 @@ def _cause(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) 
     return max(shares, key=shares.__getitem__) if sum(shares.values()) > finding.enough else None
 
 
-def _complete(
-    finding: Finding, folds: np.ndarray, pixels: Pixels | None, rng: np.random.Generator
-) -> Finding:
-    """The finding with the detector and the threshold that best hold the thing itself."""
+def _completions(
+    finding: Finding, folds: np.ndarray | None, pixels: Pixels | None, rng: np.random.Generator
+) -> list[Finding]:
+    """Detectors and thresholds that may hold the whole thing, from the best to the safest.
+
+    Without `folds`, the point is not turned towards the groups.
+    """
     if not isinstance(finding.detection.detector, Prototype) or not finding.design.tested:
-        return finding
+        return [finding]
     first = finding.recut(finding.detection)
     refit = Refit(first, rng)
     # The first point was the luckiest of thousands, by about the share of it that the test takes.
     centred, luck = refit.centred(), min((1 - finding.slack) ** 2, MOST)
-    options = [centred if centred.merit > (1 - luck) * first.merit else first]
-    turned = refit.discriminant(folds)
-    if turned is not first and (turned.distinct or not options[0].distinct):
-        options.append(turned)
-    if pixels and options[0].small and (mark := pixels.template(options[0])):
-        options = [replace(one, average=mark[1]) for one in (*options, finding.recut(mark[0]))]
-    return max(options, key=lambda option: option.merit)
+    safe = centred if centred.merit > (1 - luck) * first.merit else first
+    options = [safe]
+    if pixels and safe.small and (mark := pixels.template(safe)):
+        detection, average = mark
+        options = [replace(one, average=average) for one in (finding.recut(detection), safe)]
+    elif folds is not None and (turned := refit.discriminant(folds)) is not first:
+        options += [turned] * (turned.distinct or not safe.distinct)
+    options.sort(key=lambda option: -option.merit)
+    return options + [finding] * finding.distinct

@@ -101,7 +101,7 @@ def _unique(
         effect=round(max(effect, 0), 6),
         shared_with=tuple(names[group] for group in trends.sharing(values, lows, highs, owner)),
         lacking_in=names[finding.group] if finding.sign < 0 else None,
-        nature="overlay" if finding.kind == "overlay" else summary.nature,
+        nature="overlay" if finding.overlaid else summary.nature,
         position=trends.position(detection.boxes[detection.present & (groups == owner)]),
         trend=trends.trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
     )

@@ -22,8 +22,8 @@ from sidelight.vision.templates import learn_mark
 _SAMPLE = 12
 """Images to learn a mark from, or to edit. Their mean has under a third of one image's noise."""
 
-_KNOWN = 3.0
-"""A template knows a picture that scores this many deviations above those without the mark."""
+_KNOWN = 6.0
+"""Deviations by which a repeated mark outscores other pictures. Wheels and eyes reach 3 to 5."""
 
 
 class ImageSteps:
