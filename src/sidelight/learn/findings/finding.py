@@ -1,18 +1,14 @@
-"""A pattern that goes with a group, and the passing hypotheses that findings start from."""
+"""A pattern that goes with a group."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from sidelight.learn.findings.cuts import apartness, best_cut, gap, merit
-from sidelight.learn.scan.candidates import Candidates
+from sidelight.learn.findings.cuts import apartness, best_cut, gap
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.detectors import Detection, Detector, Prototype
-from sidelight.learn.scan.permutation import Scan
+from sidelight.learn.scan.detectors import Detection
 
 Kind = Literal["processing", "annotation", "overlay", "content"]
 
@@ -77,6 +73,11 @@ class Finding:
         """The mean of (n,) values on the rich side less that on the other, within the strata."""
         return self.sign * self.design.difference(values, self.group)
 
+    @cached_property
+    def centred(self) -> np.ndarray:
+        """(cells, 2) its yes or no and its score, for regression; see `Design.centred`."""
+        return self.design.centred(np.column_stack([self.detection.present, self.detection.scores]))
+
     def recut(self, detection: Detection) -> "Finding":
         """The finding with another detection, under its best threshold if that has any merit."""
         threshold, merit = best_cut(detection.scores, self.design, self.group, self.sign)
@@ -129,62 +130,3 @@ class Finding:
         view, ranks = self.detection.view, self.detection.regions[self.members]
         odd = view.scale == "spot" and np.median(ranks) < _ODDEST * view.areas.shape[1]
         return self.average is not None or bool(odd and self.distinct)
-
-
-def passing(
-    families: Sequence[Candidates],
-    outcome: Scan,
-    bar: float,
-    fewest: int,
-    design: Design,
-    locate: Callable[[Sequence[Detector]], list[Detection]],
-) -> list[Finding]:
-    """The hypotheses whose statistic is above `bar`, less those that repeat a better one.
-
-    A hypothesis needs `fewest` members. `locate` runs detectors over the images of `design`.
-    """
-    offers = sorted(_best_cuts(families, outcome, bar, fewest), key=lambda offer: -offer[0])
-    holders: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
-    sizes: list[int] = []
-    detectors, facts = [], []
-    for worth, index, ranking, column in offers:
-        family, seen = families[index], outcome.observed[index]
-        length, group = family.cuts[ranking, column], int(seen.group[ranking, column])
-        if isinstance(family.detectors[ranking], Prototype):
-            keys = (
-                256 * family.members[ranking, :length] + family.regions[ranking, :length]
-            ).tolist()
-            held = holders[family.view, group]
-            shared = np.bincount([held[key] for key in keys if key in held], minlength=len(sizes))
-            if (shared > MOST * np.maximum(sizes, length)).any():
-                continue
-            held.update({key: len(sizes) for key in keys if key not in held})
-            sizes.append(length)
-        statistic = seen.evidence[ranking, column] - outcome.penalties[index][ranking]
-        detectors.append(family.detector(ranking, length))
-        slack = 1 - np.sqrt(max(1 - (statistic - bar) / seen.evidence[ranking, column], 0))
-        sign = int(np.sign(seen.excess[ranking, column]))
-        facts.append((group, sign, float(statistic), worth, float(slack)))
-    pairs = zip(locate(detectors), facts, strict=True)
-    found = [Finding(detection, design, *fact) for detection, fact in pairs]
-    return [finding for finding in found if len(finding.members)]
-
-
-def _best_cuts(
-    families: Sequence[Candidates], outcome: Scan, bar: float, fewest: int
-) -> Iterator[tuple[float, int, int, int]]:
-    """The merit, family, ranking and column of each ranking's best cut among those that pass."""
-    for index, family in enumerate(families):
-        seen, penalties = outcome.observed[index], outcome.penalties[index]
-        passes = (seen.evidence - penalties[:, None] > bar + 1e-8) & (seen.evidence > 0)
-        passes &= family.cuts >= fewest
-        rankings = np.flatnonzero(passes.any(axis=1))
-        merits = merit(seen.evidence[rankings], family.scores[rankings], family.cuts[rankings])
-        for ranking, row in zip(rankings, merits * passes[rankings], strict=True):
-            column = int(row.argmax())
-            yield (
-                float(row[column] * seen.purity[ranking, column] ** 0.25),
-                index,
-                int(ranking),
-                column,
-            )

@@ -96,19 +96,16 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     if not leaders:
         return None
 
-    def centred(*columns: np.ndarray) -> np.ndarray:
-        return design.within_strata(design.cell_means(np.column_stack(columns).astype(float)))
-
-    both = centred(finding.detection.present, finding.sides[0])
-    columns = {one: centred(one.detection.present, one.detection.scores) for one in leaders}
+    both = np.column_stack([finding.centred[:, 0], design.centred(finding.sides[0])])
     free = len(both) - design.strata.max() - 1
 
     def fit(some: Sequence[Finding]) -> tuple[float, np.ndarray]:
         """The adjusted share of the finding's variance that they explain, and what is left."""
-        predictors = np.hstack([columns[one] for one in some])
-        weights, _, rank, _ = np.linalg.lstsq(predictors, both)
-        left = both - predictors @ weights
-        return 1 - left[:, 0].var() / (both[:, 0].var() + 1e-12) * free / max(free - rank, 1), left
+        columns = np.hstack([one.centred for one in some])
+        gram = columns.T @ columns + 1e-9 * np.eye(columns.shape[1])
+        left = both - columns @ np.linalg.solve(gram, columns.T @ both)
+        unexplained = left[:, 0] @ left[:, 0] / (both[:, 0] @ both[:, 0] + 1e-12)
+        return 1 - unexplained * free / max(free - columns.shape[1], 1), left
 
     alone = {one: fit([one])[0] for one in leaders}
     fellows = [one for one in leaders if one.group == finding.group]

@@ -117,9 +117,10 @@ class Design:
         """(cells, ...) the mean of (n, ...) values over each cell."""
         return self._cell_averager @ values
 
-    def within_strata(self, values: np.ndarray) -> np.ndarray:
-        """(cells, ...) values less the mean of their stratum."""
-        return values - (self._stratum_averager @ values)[self.strata]
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """The `cell_means` of (n, ...) values, less the mean of their stratum."""
+        means = self.cell_means(values)
+        return means - (self._stratum_averager @ means)[self.strata]
 
     @cached_property
     def _cell_averager(self) -> sparse.csr_array:

@@ -26,7 +26,7 @@ def add_overall(outcome: Scan, vectors: np.ndarray, design: Design) -> tuple[Sca
     labels = np.ascontiguousarray(outcome.labels[heads].T)
     sizes = np.bincount(design.groups, minlength=len(design.testable))
     weights = design.testable / np.maximum(sizes, 1)
-    scatter = _scatter(design.within_strata(cells).astype(np.float32), labels, weights)
+    scatter = _scatter(design.centred(vectors).astype(np.float32), labels, weights)
 
     # The yardstick is the scatter that unrelated images would show, a scaled chi-squared. Pairs
     # of copies scatter far less, and by their own spread any trace of saving again would pass.

@@ -12,7 +12,8 @@ from sidelight.features.flaws import BLANK
 from sidelight.features.locating import locate
 from sidelight.features.views import DEEP, cue_of
 from sidelight.learn.codes import averager, combine, representatives
-from sidelight.learn.findings.finding import MOST, Finding, passing
+from sidelight.learn.findings.finding import MOST, Finding
+from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.selection import select
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
