@@ -89,9 +89,21 @@ def _borders(picture: Picture, model: Picture) -> Picture:
 
 
 def _blur(picture: Picture, model: Picture) -> Picture:
+    """Match the model's typical detail. Its sharpest, which the cue reads, may be a later mark."""
+
+    def fineness(pixels: np.ndarray) -> np.ndarray:
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        kernels = np.array([[0, 0, 0, 3, -6, 3, 0, 0, 0], [1, 1, 1, -2, -2, -2, 1, 1, 1]], "f4")
+        fine, coarse = (
+            np.array([abs(cv2.filter2D(grey, cv2.CV_16S, k)).mean() + 1 for k in (row[None], row)])
+            for row in kernels
+        )
+        return np.log(fine / coarse)
+
+    goal = fineness(model.pixels)
     sigmas = [(s, s) for s in (0.5, 0.7, 1, 1.4, 2, 3)] + [(2, 0.01), (0.01, 2)]
     blurred = (cv2.GaussianBlur(picture.pixels, (0, 0), x, sigmaY=y) for x, y in sigmas)
-    return _closest("sharpness", picture, model, blurred)
+    return _like(picture, min(blurred, key=lambda one: float(np.linalg.norm(fineness(one) - goal))))
 
 
 def _noise(picture: Picture, model: Picture) -> Picture:

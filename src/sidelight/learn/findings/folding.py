@@ -112,9 +112,12 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     likely = [one for one in leaders if _could_cause(one, finding)]
     closest = max(leaders, key=alone.__getitem__)
     total, total_variance, by_group = _regress(both, free)
-    for some, ratio in ((likely, AS_WELL), ([*fellows, closest], 1 / AS_WELL)):
-        if some and fit(some)[0] >= ratio * by_group:
-            return max(some, key=alone.__getitem__)
+    # For a vague finding it does not matter which of the leaders give the group away.
+    if likely and fit(leaders if finding.vague else likely)[0] >= AS_WELL * by_group:
+        if (cause := max(likely, key=alone.__getitem__)) and alone[cause] > MOST**2 * by_group:
+            return cause
+    if fit([*fellows, closest])[0] >= by_group / AS_WELL:
+        return closest
     if fellows:
         direct, variance, _ = _regress(fit(fellows)[1], free)
         doubt = 2 * np.sqrt(abs(variance - total_variance))  # Hausman's, for the change in slope
@@ -133,6 +136,8 @@ def _may_predict(leader: Finding, finding: Finding) -> bool:
     """Whether going together is reason enough to fold. If not, only an edit can show a cause."""
     if finding.average is not None:  # a repeated mark is a fact, whatever comes with it
         return False
+    if finding.overlaid:  # it may be a part of a subject, but not the effect of a measure
+        return leader.kind in ("content", "annotation")
     if finding.kind == "processing" and finding.distinct and not finding.appearance:
         return _same_view(leader, finding)
     # A subject brings its colours and its small parts with it, and not the other way round.

@@ -68,9 +68,9 @@ def select(
     for finding, parent in parents.items():
         while parent in parents:
             parent = parents[parent]
-        key = leaders.index(parent), finding.detection.view.name, finding.group
-        folded.setdefault(key, replace(finding, parent=parent))
-    return leaders + [folded[key] for key in sorted(folded, key=lambda key: key[0])]
+        place = leaders.index(parent), finding.detection.view.name, finding.group
+        folded.setdefault(place, replace(finding, parent=parent))
+    return leaders + [folded[place] for place in sorted(folded, key=lambda place: place[0])]
 
 
 def _priority(finding: Finding) -> float:

@@ -178,9 +178,10 @@ def judge(
     if tested:
         passed = passing(families, pictures, bar, FEWEST_UNITS, design, find)
     else:  # with no bar to pass, describe the strongest differences
-        pairs = zip(pictures.observed, pictures.penalties, strict=True)
+        pairs = list(zip(pictures.observed, pictures.penalties, strict=True))
         best = max((np.max(s.evidence - p[:, None]) for s, p in pairs), default=0)
-        passed = passing(families, pictures, min(MOST * best, best - 5), 2, design, find)
+        most = max((s.evidence.max() for s, _ in pairs), default=0)
+        passed = passing(families, pictures, best - MOST * most, 2, design, find)
     passed = [replace(one, appearance=_sees_appearance(one.detection.view)) for one in passed]
     findings = select(passed, folds, ImageSteps(dataset, rows, runtime) if tested else None, rng)
     return Discovery(

@@ -68,7 +68,7 @@ class ImageSteps:
         return match_templates([template], dataset, self.runtime)[0], mark["average"]
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
-        if leader.kind in ("content", "annotation") or finding.detection.view.name == PIXELS:
+        if leader.kind not in ("overlay", "processing") or finding.detection.view.name == PIXELS:
             return None
         (rich, poor), present = leader.sides, leader.detection.present
         cue, adds = None, True

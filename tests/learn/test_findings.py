@@ -1,0 +1,340 @@
+"""Each step after the test, on small arrays whose answer is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+
+from sidelight.learn.findings import trends
+from sidelight.learn.findings.accuracy import held_out_accuracy
+from sidelight.learn.findings.cuts import best_cut
+from sidelight.learn.findings.finding import Finding
+from sidelight.learn.findings.folding import Experiment, caused_share
+from sidelight.learn.findings.passing import passing
+from sidelight.learn.findings.refit import Refit
+from sidelight.learn.findings.selection import select
+from sidelight.learn.findings.shares import Shares, expected_shares, wilson
+from sidelight.learn.scan.candidates import single_ranking
+from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.detectors import Detection, Detector, Prototype, detect
+from sidelight.learn.scan.permutation import scan
+from sidelight.learn.scan.view import Space, View
+
+N = 400
+OWN = np.arange(N) < N // 2
+FOLDS = np.arange(N) % 5
+WHOLE, CORNER, MIDDLE = (0, 0, 1, 1), (0, 0, 0.1, 0.1), (0.3, 0.3, 0.7, 0.7)
+
+
+def plan(controls=0, units=None):
+    units = np.arange(N) if units is None else units
+    return Design.plan((~OWN).astype(int), units, np.zeros(N, int) + controls, 2)
+
+
+def some(share, seed, among=OWN):
+    return among & (np.random.default_rng(seed).random(N) < share)
+
+
+def finding(name, scale, present, box=WHOLE, noise=0.05, design=None, group=0, **fields):
+    """A finding whose list is `present`. With much `noise`, its scores run up to the cut."""
+    rng = np.random.default_rng(list(name.encode()))
+    scores = (2 * present - 1) * (max(1 - 4 * noise, 0) + noise * abs(rng.normal(size=N)))
+    boxes = np.broadcast_to(np.array(box, float), (N, 16, 4))
+    view = View(name, scale, None, boxes, np.full((N, 16), 0.1))
+    detection = Detection(Detector(name, 0.0), view, scores, np.zeros(N, np.uint8))
+    design = design or plan()
+    merit = best_cut(present * 1.0, design, group, 1)[1]
+    return Finding(detection, design, group, 1, merit, merit, **fields)
+
+
+class Edits:
+    """Imitating a leader gives every image each pattern that `effects` lists for it."""
+
+    def __init__(self, **effects):
+        self.effects = effects
+
+    def template(self, finding):
+        return None
+
+    def experiment(self, leader, finding):
+        if leader.detection.view.name not in self.effects:
+            return None
+        like = ~leader.detection.present
+        before = finding.detection.scores[like][:12]
+        caused = finding.detection.view.name in self.effects[leader.detection.view.name]
+        return Experiment(like, before, np.ones(12) if caused else before)
+
+
+def parents(*findings, pixels=None):
+    chosen = select(findings, FOLDS, pixels, np.random.default_rng(0))
+    return {f.detection.view.name: f.parent and f.parent.detection.view.name for f in chosen}
+
+
+def test_a_list_ends_where_the_mix_of_groups_changes_though_both_have_the_thing():
+    present = some(0.6, 0) | some(0.2, 1, ~OWN)
+    scores = present + np.random.default_rng(0).random(N) + 0.01 * OWN
+    threshold, _ = best_cut(scores, plan(), 0, 1)
+    assert np.mean((scores > threshold) == present) > 0.97
+
+
+def test_a_gap_keeps_a_lucky_run_out_of_the_list():
+    scores = -np.random.default_rng(0).random(N)
+    scores[:40], scores[40:44] = 1, 0.01
+    assert (scores > best_cut(scores, plan(), 0, 1)[0]).sum() == 40
+
+
+def test_independent_facts_all_lead():
+    facts = [finding(f"f{i}", "scene", some(0.4, i)) for i in range(3)]
+    assert parents(*facts) == dict.fromkeys(["f0", "f1", "f2"])
+
+
+def test_two_views_of_one_mark_fold_but_two_marks_on_the_same_images_do_not():
+    present = some(0.4, 0)
+    mark, view = (
+        finding("mark", "spot", present, CORNER),
+        finding("view", "spot", present & some(0.8, 1), CORNER),
+    )
+    other = finding("other", "spot", present & some(0.8, 2), (0.8, 0.8, 0.9, 0.9))
+    assert parents(mark, view, other) == {"mark": None, "view": "mark", "other": None}
+
+
+def test_a_side_effect_and_a_mirror_fold_under_their_cause():
+    present = some(0.5, 0)
+    subject = finding("subject", "region", present, MIDDLE)
+    tint = finding("tint", "measure", present & some(0.4, 1), noise=1, appearance=True)
+    mirror = finding("mirror", "scene", ~present, group=1)
+    assert parents(subject, tint, mirror) == {
+        "subject": None,
+        "tint": "subject",
+        "mirror": "subject",
+    }
+
+
+def test_each_groups_own_subject_leads():
+    cats, dogs = finding("cats", "scene", OWN), finding("dogs", "scene", ~OWN, group=1)
+    assert parents(cats, dogs) == {"cats": None, "dogs": None}
+
+
+def test_beside_a_perfect_subject_its_parts_fold_and_a_mark_and_blur_lead():
+    found = parents(
+        finding("cats", "scene", OWN),
+        finding("grass", "region", some(0.4, 0), MIDDLE, noise=1),
+        finding("mark", "spot", some(0.2, 1), CORNER),
+        finding("blur", "measure", some(0.3, 2), noise=1),
+    )
+    assert found == {"cats": None, "grass": "cats", "mark": None, "blur": None}
+
+
+def test_where_two_findings_both_separate_the_groups_only_an_edit_tells_them_apart():
+    facts = [finding(name, "measure", OWN) for name in ("small", "sharp", "grey")]
+    assert set(parents(*facts).values()) == {None}
+    found = parents(*facts, pixels=Edits(small=["sharp"], grey=[]))
+    assert found == {"small": None, "sharp": "small", "grey": None}
+
+
+def test_a_leader_folds_under_a_cause_that_comes_later():
+    spots, border = finding("spots", "spot", OWN, CORNER), finding("border", "measure", OWN)
+    found = parents(spots, border, pixels=Edits(border=["spots"]))
+    assert found == {"border": None, "spots": "border"}
+
+
+def test_of_two_that_cause_each_other_the_mark_leads():
+    dot, colour = finding("dot", "spot", OWN, CORNER), finding("colour", "measure", OWN)
+    found = parents(colour, dot, pixels=Edits(dot=["colour"], colour=["dot"]))
+    assert found == {"dot": None, "colour": "dot"}
+
+
+def test_a_vague_texture_folds_under_processing_on_either_side():
+    blur = finding("blur", "measure", OWN)
+    rough = finding("rough", "region", some(0.5, 0, ~OWN), MIDDLE, 1, group=1, appearance=True)
+    assert parents(blur, rough)["rough"] == "blur"
+    assert parents(blur, replace(rough, appearance=False))["rough"] is None
+
+
+def test_what_passed_only_with_a_leaders_help_is_folded():
+    present = some(0.2, 0)
+    subject = finding("subject", "scene", present)
+    padded = present | some(0.35, 1) | some(0.15, 2, ~OWN)
+    echo = replace(finding("echo", "scene", padded, noise=1), merit=5)
+    assert parents(subject, replace(echo, slack=0.05))["echo"] == "subject"
+    assert parents(subject, replace(echo, slack=0.6))["echo"] is None
+
+
+def test_findings_that_share_only_a_level_of_the_control_stay_apart():
+    level = np.arange(N) % 4 == 0
+    level |= some(0.3, 5)
+    lists = [some(0.5, seed) & level | some(0.25, seed + 2, ~OWN) & level for seed in (0, 1)]
+
+    def folded(design):
+        pair = (finding(f"f{i}", "scene", one, design=design) for i, one in enumerate(lists))
+        return any(parents(*pair).values())
+
+    assert folded(plan()) and not folded(plan(level))
+
+
+def test_a_small_shift_does_not_account_for_a_rare_mark():
+    mark = finding("mark", "spot", some(0.05, 0), CORNER)
+    before = mark.detection.scores[~OWN][:12]
+    assert caused_share(mark, Experiment(~OWN, before, before + 0.1)) == pytest.approx(
+        0.06, abs=0.03
+    )
+    assert caused_share(mark, Experiment(~OWN, before, before + 1.7)) > 0.9
+
+
+def prototype(vectors, point, design=None):
+    vectors = vectors.astype(np.float32)
+    view = View("cue", "region", vectors, np.zeros((N, 5, 4)) + MIDDLE, np.full((N, 5), 0.1))
+    space = Space(np.zeros(len(point)), np.eye(len(point), dtype="f4"), unit=True)
+    (detection,) = detect([Prototype("cue", 0.0, space, np.float32(point))], view)
+    return Finding(detection, design or plan(), 0, 1, 10.0, 10.0, 0.2).recut(detection)
+
+
+def test_a_point_that_knows_one_look_comes_to_hold_the_thing_in_both_groups():
+    rng, present = np.random.default_rng(0), some(0.6, 0) | some(0.2, 1, ~OWN)
+    vectors = rng.normal(size=(N, 5, 64))
+    vectors[present, 0, 0] += 6
+    first = prototype(vectors, np.r_[0.4, 0.8, np.zeros(62)])
+    (whole,) = select([first], FOLDS, None, rng)
+    assert np.mean(first.detection.present == present) < 0.85
+    assert np.mean(whole.detection.present == present) > 0.97
+
+
+def test_a_muddled_point_turns_to_the_pattern_and_not_to_the_control():
+    rng = np.random.default_rng(0)
+    controls = (rng.random(N) < np.where(OWN, 0.8, 0.2)).astype(int)
+    vectors = rng.normal(size=(N, 5, 16))
+    vectors[OWN, 0, 0] += 5
+    vectors[:, :, 2] += 3 * controls[:, None]
+    muddled = prototype(vectors, np.r_[0.6, 0.8, np.zeros(14)], plan(controls))
+    turned = Refit(muddled, rng).discriminant(FOLDS)
+    before, after = (roc_auc_score(OWN, one.detection.scores) for one in (muddled, turned))
+    assert after > before + 0.08
+    assert abs(turned.detection.detector.point[2]) < 0.2
+
+
+def test_selection_turns_a_point_away_from_a_look_alike_that_both_groups_have():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(N, 5, 16))
+    vectors[:, 0, 0] += 8
+    vectors[OWN, 0, 1] += 3
+    first = prototype(vectors, np.r_[0.9, 0.2, np.zeros(14)])
+    (whole,) = select([first], FOLDS, None, rng)
+    assert whole.held_out is not None and whole.merit > 1.3 * first.merit
+
+
+def test_a_point_fitted_to_noise_gains_nothing_on_held_out_units():
+    rng = np.random.default_rng(0)
+    first = replace(prototype(rng.normal(size=(N, 5, 200)), np.eye(200)[0]), merit=8.0)
+    assert Refit(first, rng).discriminant(FOLDS) is first
+
+
+def serial(function, inputs, shared):
+    return (function(shared, one) for one in inputs)
+
+
+def passed(*detections):
+    design, rows = plan(), np.arange(N)
+    families = [single_ranking(detection, rows, 0.0) for detection in detections]
+    outcome = scan(families, design, np.random.default_rng(0), serial, 99)
+    by_name = {detection.view.name: detection for detection in detections}
+
+    def locate(detectors):
+        return [by_name[one.view].cut_at(one.threshold) for one in detectors]
+
+    return passing(families, outcome, outcome.bar, 5, design, locate)
+
+
+def test_a_list_goes_before_its_mirror_and_chance_does_not_pass():
+    present = some(0.3, 0)
+    lists = {"no ruler": ~present, "ruler": present, "chance": some(0.3, 1, OWN | ~OWN)}
+    found = passed(*(finding(name, "scene", one).detection for name, one in lists.items()))
+    assert [one.detection.view.name for one in found] == ["ruler", "no ruler"]
+    assert found[0].merit > 1.2 * found[1].merit
+
+
+def test_seeds_that_end_at_one_point_pass_once():
+    vectors = np.random.default_rng(0).normal(size=(N, 5, 16))
+    vectors[some(0.3, 0), 0, 0] += 9
+    vectors[some(0.3, 0), 1, 1] += 9
+    points = np.eye(16)[[0, 0, 1]] + 0.02 * np.eye(16)[[2, 3, 4]]
+    assert len(passed(*(prototype(vectors, point).detection for point in points))) == 2
+
+
+def test_wilson_intervals_match_scipy():
+    for seen, count in [(0, 20), (7, 20), (500, 500)]:
+        expected = binomtest(seen, count).proportion_ci(method="wilson")
+        assert wilson(np.array(seen / count), np.array(count)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_share_is_of_images_and_its_interval_allows_for_units():
+    present, groups = np.arange(N) < 50, (~OWN).astype(int)
+    single, tens = (Shares.of(present, groups, np.arange(N) // size, 2) for size in (1, 10))
+    assert single.values.tolist() == tens.values.tolist() == [0.25, 0]
+    assert tens.intervals()[1][0] == pytest.approx(wilson(np.array(0.25), np.array(20))[1])
+
+
+def test_a_narrow_pass_is_expected_to_shrink_and_a_clear_one_is_not():
+    present = some(0.3, 0) | some(0.1, 1, ~OWN)
+    shares = Shares.of(present, (~OWN).astype(int), np.arange(N), 2)
+    clear = replace(finding("f", "scene", present), statistic=60.0)
+    assert expected_shares(clear, shares, 6.0) == pytest.approx(shares.values, abs=1e-3)
+    change = expected_shares(replace(clear, statistic=6.1), shares, 6.0) - shares.values
+    assert change[0] < -0.015 and change[1] > 0.005
+    vague = replace(finding("f", "scene", present, noise=1), statistic=60.0)
+    assert expected_shares(vague, shares, 6.0)[0] < shares.values[0] - 0.015
+
+
+def test_accuracy_says_how_much_of_it_the_findings_give():
+    content = np.random.default_rng(0).normal(size=(N, 8)) / 4
+    mark = finding("mark", "spot", np.arange(N) < 80, CORNER)
+    alone = held_out_accuracy(content, [mark], plan(), FOLDS)
+    assert (alone.findings, alone.chance) == pytest.approx((0.7, 0.5)) and alone.accuracy < 0.73
+    content[:, 0] += OWN
+    assert held_out_accuracy(content, [mark], plan(), FOLDS).accuracy > 0.95
+
+
+def test_accuracy_gains_nothing_from_the_control_or_from_knowing_a_unit():
+    rng = np.random.default_rng(0)
+    level = rng.random(N) < np.where(OWN, 0.85, 0.15)
+    content = rng.normal(size=(N, 8)) / 4 + level[:, None] / 2
+    assert held_out_accuracy(content, [], plan(), FOLDS).accuracy > 0.75
+    assert held_out_accuracy(content, [], plan(level), FOLDS).accuracy < 0.6
+    units = np.arange(N) // 8
+    content = rng.normal(size=(N // 8, 128))[units] / 11
+    assert held_out_accuracy(content, [], plan(units=units), units % 5).accuracy < 0.7
+
+
+def trend_of(shares, sizes=100, cyclic=False):
+    shares = np.array(shares)
+    return trends.trend(shares, *wilson(shares, np.broadcast_to(sizes, len(shares))), cyclic)
+
+
+@pytest.mark.parametrize(
+    ("shares", "name"),
+    [
+        ([0, 0, 0.05, 0.12, 0.3], "new"),
+        ([0, 0, 0, 0.3], "new"),
+        ([0.4, 0.4, 0.2, 0, 0], "fading"),
+        ([0, 0, 0.5, 0, 0], None),
+        ([0, 0.3, 0, 0.3], None),
+    ],
+)
+def test_only_a_lasting_change_is_a_trend_and_only_a_cycle_has_seasons(shares, name):
+    assert trend_of(shares) == name
+    assert trend_of(shares, cyclic=True) == "seasonal"
+
+
+def test_a_tiny_group_carries_no_trend():
+    assert trend_of([0, 0, 0.5, 0.5], sizes=[100, 100, 100, 100]) == "new"
+    assert trend_of([0, 0, 0.5, 0], sizes=[100, 100, 100, 2]) is None
+    assert trend_of([0, 0.5, 0, 0.5], sizes=[100, 100, 100, 2]) is None
+
+
+def test_a_position_is_named_only_if_it_is_steady():
+    rng = np.random.default_rng(0)
+    corner = np.array([0.85, 0.02, 0.97, 0.1]) + rng.normal(0, 0.005, (20, 1))
+    anywhere = np.tile(rng.uniform(0, 0.9, (20, 2)), 2) + np.array([0, 0, 0.1, 0.1])
+    assert trends.position(corner) == "top right"
+    assert trends.position(anywhere) is None
