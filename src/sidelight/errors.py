@@ -5,5 +5,9 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause and what to do; the CLI exits with 2."""
 
 
+class NothingReadableError(InputError):
+    """No image at all can be used. A gate counts that as data that could not be checked."""
+
+
 class UnreadableError(InputError):
     """One file cannot be used. It is skipped and listed with this message, and the run goes on."""

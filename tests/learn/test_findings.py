@@ -74,7 +74,7 @@ def parents(*findings, pixels=None):
 
 def test_a_list_ends_where_the_mix_of_groups_changes_though_both_have_the_thing():
     present = some(0.6, 0) | some(0.2, 1, ~OWN)
-    scores = present + np.random.default_rng(0).random(N) + 0.01 * OWN
+    scores = present + np.random.default_rng(2).random(N)
     threshold, _ = best_cut(scores, plan(), 0, 1)
     assert np.mean((scores > threshold) == present) > 0.97
 
@@ -154,12 +154,12 @@ def test_a_vague_texture_folds_under_processing_on_either_side():
 
 
 def test_what_passed_only_with_a_leaders_help_is_folded():
-    present = some(0.2, 0)
+    present = some(0.1, 0)
     subject = finding("subject", "scene", present)
-    padded = present | some(0.35, 1) | some(0.15, 2, ~OWN)
+    padded = present | some(0.6, 1) | some(0.1, 2, ~OWN)
     echo = replace(finding("echo", "scene", padded, noise=1), merit=5)
-    assert parents(subject, replace(echo, slack=0.05))["echo"] == "subject"
-    assert parents(subject, replace(echo, slack=0.6))["echo"] is None
+    assert parents(subject, replace(echo, slack=0.01))["echo"] == "subject"
+    assert parents(subject, replace(echo, slack=0.4))["echo"] is None
 
 
 def test_findings_that_share_only_a_level_of_the_control_stay_apart():

@@ -1,5 +1,7 @@
 """``sidelight diff`` and ``sidelight match``."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +11,7 @@ from typer import Argument, Option
 from sidelight.cli import options
 from sidelight.cli.printing import print_result
 from sidelight.cli.terminal import print_json, progress_bars
+from sidelight.errors import InputError, NothingReadableError
 
 if TYPE_CHECKING:
     from sidelight.results.result import Result
@@ -88,7 +91,7 @@ def diff(
 
     check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
     order: Any = common_order
-    with progress_bars() as progress:
+    with _gate(fail_on_difference), progress_bars() as progress:
         result = compare.diff(
             sources,
             by,
@@ -145,7 +148,6 @@ def match(
     json: options.Json = False,
 ) -> None:
     """Look for a saved result's patterns in new images."""
-    from sidelight.errors import InputError
     from sidelight.results.result import check_destination
     from sidelight.workflows.match import match as match_patterns
 
@@ -169,6 +171,18 @@ def match(
             progress=progress,
         )
     _deliver(matched, out, csv, coco, force, json)
+
+
+@contextmanager
+def _gate(closed: bool) -> Iterator[None]:
+    """At a gate, sources with no readable image are unchecked data, and not a mistake in usage."""
+    try:
+        yield
+    except NothingReadableError as error:
+        if not closed:
+            raise
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(4) from error
 
 
 def _deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, json: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from sidelight.collection import Collection, Grouping, Reading
 from sidelight.collection.annotations.objects import CLASS_KEY, read_shapes
 from sidelight.comparison import Group
-from sidelight.errors import InputError
+from sidelight.errors import InputError, NothingReadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.annotations import Annotated
 from sidelight.features.extraction import Features, extract
@@ -154,7 +154,9 @@ def prepare(
     skipped = [*sorted(collection.skipped, key=lambda skip: skip["path"]), *features.skipped]
     if not len(features):
         path, reason = skipped[0]["path"], skipped[0]["reason"]
-        raise InputError(f"none of the {len(skipped)} images could be read; {path}: {reason}")
+        raise NothingReadableError(
+            f"none of the {len(skipped)} images could be read; {path}: {reason}"
+        )
 
     features = features.take(collection.in_order(known[features.kept], features.digests))
     kept, lost = known[features.kept], known[features.skipped_at]

@@ -59,7 +59,8 @@ def _saturation(picture: Picture, model: Picture) -> Picture:
     basis, model_basis = (np.vander(planes[:, 0] / 255, 3) for planes in (own, other))
     tint = np.linalg.lstsq(model_basis, other[:, 1:])[0]
     variety, model_variety = own[:, 1:] - own[:, 1:].mean(axis=0), other[:, 1:] - model_basis @ tint
-    own[:, 1:] = basis @ tint + variety * min(model_variety.std() / (variety.std() + 1e-6), 1)
+    kept = np.median(abs(model_variety)) / (np.median(abs(variety)) + 1e-6)  # a logo does not count
+    own[:, 1:] = basis @ tint + variety * min(kept, 1)
     return replace(picture, pixels=cv2.cvtColor(_like(picture, own).pixels, cv2.COLOR_YCrCb2RGB))
 
 

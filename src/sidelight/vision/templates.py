@@ -114,8 +114,11 @@ def learn_mark(
     for _ in range(2):
         matches = align(_shared(stack(details, matches)))
     detail = _shared(stack(details, matches))
+    # Specks that agree by chance are weak beside the mark, and would only widen its box.
+    density = cv2.GaussianBlur(np.square(detail).sum(axis=2), (0, 0), 4)
+    detail *= (density > density.max() / 20)[..., None]
     energy = np.square(detail).sum(axis=2)
-    if not energy.any():
+    if energy.sum() < 1:  # less than a single pixel at full contrast
         return None
     extent = _extent(energy.sum(axis=1)), _extent(energy.sum(axis=0))
     seen = matches[:, 3] / np.median(matches[:, 3])

@@ -90,15 +90,23 @@ class Finding:
         return bool(np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) < _SMALL)
 
     @cached_property
+    def gap(self) -> float:
+        """The step in score at the end of its list; see `gap`."""
+        tested = self.design.cells >= 0
+        ranked, length = (
+            -np.sort(-self.detection.scores[tested]),
+            self.detection.present[tested].sum(),
+        )
+        return gap(ranked[None], np.array([[length]])).item()
+
+    @cached_property
     def distinct(self) -> bool:
         """Whether images either have it or do not, as opposed to having more or less of it."""
         scores, present = self.detection.scores, self.detection.present
         # A few stragglers on one side say nothing of how the images without it are spread.
         others = [scores[side & ~present] for side in self.sides if present[side].mean() < AS_WELL]
         apart = (apartness(scores[self.members], some) > _APART for some in others)
-        ranked = -np.sort(-scores[self.design.cells >= 0])[None]
-        length = np.count_nonzero(present[self.design.cells >= 0])
-        clean = not self.detection.local and gap(ranked, np.array([[length]])).item() > MOST
+        clean = not self.detection.local and self.gap > MOST
         return self.design.tested and (all(apart) or clean)
 
     @property

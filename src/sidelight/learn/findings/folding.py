@@ -113,9 +113,10 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     closest = max(leaders, key=alone.__getitem__)
     total, total_variance, by_group = _regress(both, free)
     # For a vague finding it does not matter which of the leaders give the group away.
-    if likely and fit(leaders if finding.vague else likely)[0] >= AS_WELL * by_group:
-        if (cause := max(likely, key=alone.__getitem__)) and alone[cause] > MOST**2 * by_group:
-            return cause
+    cause = max(likely, key=alone.__getitem__, default=None)
+    related = cause and alone[cause] > MOST**2 * by_group
+    if related and fit(leaders if finding.vague else likely)[0] >= AS_WELL * by_group:
+        return cause
     if fit([*fellows, closest])[0] >= by_group / AS_WELL:
         return closest
     if fellows:

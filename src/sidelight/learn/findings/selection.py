@@ -28,13 +28,14 @@ def select(
     """The leading findings, strongest first, and then those that are folded under them.
 
     Going down the hypotheses that passed, one that the leaders so far do not account for has its
-    list completed and becomes a leader. Each leader is then checked against those that came after
-    it. Of the rest, a leader keeps the first from each view.
+    list completed and becomes a leader. If it accounts for an earlier leader, that is folded, and
+    what lay under it is looked at again. Of the rest, a leader keeps the first from each view.
     """
-    leaders: list[Finding] = []
+    queue, leaders = _in_order(passed), list[Finding]()
     parents: dict[Finding, Finding] = {}
     turned: set[tuple[int, str]] = set()
-    for finding in sorted(passed, key=_priority):
+    while queue:
+        finding = queue.pop(0)
         if parent := _parent(finding, leaders, pixels):
             parents[finding] = parent
             continue
@@ -43,25 +44,18 @@ def select(
         key = finding.group * (len(finding.design.testable) > 2), finding.detection.view.name
         options = _completions(finding, None if key in turned else folds, pixels, rng)
         turned.add(key)
-        for whole in options:
-            parent = _parent(whole, leaders, pixels)
-            if parent is None:
-                leaders.append(whole)
-            elif (whole.group, whole.kind) == (
-                parent.group,
-                parent.kind,
-            ) and whole.merit > parent.merit:
-                leaders[leaders.index(parent)] = parents[parent] = whole
-            elif whole is options[-1] or same_place(whole, [parent]):
-                parents[finding] = parent
-            else:  # it has drifted into a stronger fact
-                continue
-            break
-    for index, leader in reversed(list(enumerate(leaders))):
-        later = leaders[index + 1 :]
-        stronger = [one for one in later if one.merit > AS_WELL * leader.merit]
-        if parent := _parent(leader, stronger, None) or _cause(leader, later, pixels):
-            parents = {leaders.pop(index): parent} | parents
+        whole, parent = _choose(options, leaders, pixels)
+        if parent and not _outdoes(whole, parent):
+            parents[finding] = parent
+            continue
+        for old in list(leaders):
+            stronger = [whole] if whole.merit > AS_WELL * old.merit else []
+            if old is parent or _parent(old, stronger, None) or _cause(old, [whole], pixels):
+                leaders.remove(old)
+                orphans = [one for one in passed if parents.get(one) is old]
+                parents = {old: whole} | {f: p for f, p in parents.items() if f not in orphans}
+                queue = orphans + queue
+        leaders.append(whole)
 
     leaders.sort(key=_plainness if passed and not passed[0].design.tested else lambda f: -f.merit)
     folded: dict[tuple[int, str, int], Finding] = {}
@@ -73,13 +67,39 @@ def select(
     return leaders + [folded[place] for place in sorted(folded, key=lambda place: place[0])]
 
 
-def _priority(finding: Finding) -> float:
+def _in_order(findings: Sequence[Finding]) -> list[Finding]:
     """Causes go before their side effects, which can be as strong, and places before wholes."""
-    if not finding.design.tested and finding.kind != "annotation":
-        return _plainness(finding)
-    if finding.kind != "content":  # of a mark and the measure that it tips, the mark says more
-        return -finding.merit / MOST / (AS_WELL if finding.kind == "overlay" else 1)
-    return -finding.merit * (MOST if finding.vague or not finding.detection.local else 1)
+
+    def priority(finding: Finding) -> float:
+        if not finding.design.tested and finding.kind != "annotation":
+            return _plainness(finding)
+        if finding.kind == "content":
+            return -finding.merit * (MOST if finding.vague or not finding.detection.local else 1)
+        if finding.kind == "overlay":
+            # A mark can tip a measure, and a measure can make spots. The best mark has first say.
+            return -finding.merit / MOST * (1 / AS_WELL if finding is mark else AS_WELL)
+        return -finding.merit / MOST
+
+    marks = (finding for finding in findings if finding.kind == "overlay")
+    mark = max(marks, key=lambda finding: finding.merit, default=None)
+    return sorted(findings, key=priority)
+
+
+def _choose(
+    options: Sequence[Finding], leaders: Sequence[Finding], pixels: Pixels | None
+) -> tuple[Finding, Finding | None]:
+    """The first version of a finding that has not drifted into another fact, and its parent."""
+    for option in options:
+        parent = _parent(option, leaders, pixels)
+        if parent is None or _outdoes(option, parent) or same_place(option, [parent]):
+            break
+    return option, parent
+
+
+def _outdoes(finding: Finding, leader: Finding) -> bool:
+    """Whether a finding is a better list of the leader's own thing."""
+    alike = (finding.group, finding.kind) == (leader.group, leader.kind)
+    return alike and finding.merit > leader.merit
 
 
 def _plainness(finding: Finding) -> float:
@@ -129,8 +149,13 @@ def _completions(
     options = [safe]
     if pixels and safe.small and (mark := pixels.template(safe)):
         detection, average = mark
-        options = [replace(one, average=average) for one in (finding.recut(detection), safe)]
-    elif folds is not None and (turned := refit.discriminant(folds)) is not first:
-        options += [turned] * (turned.distinct or not safe.distinct)
-    options.sort(key=lambda option: -option.merit)
-    return options + [finding] * finding.distinct
+        template, safe = (replace(one, average=average) for one in (finding.recut(detection), safe))
+        # A template is blind to all else that differs. It misses only a mark that turns or bends,
+        # and then its scores tail off with no gap.
+        whole = template.gap > MOST**2 or template.merit > AS_WELL * safe.merit
+        options = [template, safe] if whole else [safe]
+    elif folds is not None and (turned := refit.discriminant(folds)).merit > max(
+        safe.merit, first.merit
+    ):
+        options = [turned, safe] if turned.distinct or not safe.distinct else [safe]
+    return options + [finding] * (finding.distinct and not finding.appearance)

@@ -1,7 +1,8 @@
 """The two steps of selection that go back to the images: templates, and experiments by editing."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from sidelight.learn.findings.cuts import apartness
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.folding import Experiment
 from sidelight.learn.scan.detectors import Detection, Template, detect
+from sidelight.picture import Picture
 from sidelight.store.records import Record
 from sidelight.vision.describe import Describer
 from sidelight.vision.editing import EDITS, paste
-from sidelight.vision.templates import learn_mark
+from sidelight.vision.templates import Matcher, learn_mark
 
 _SAMPLE = 12
 """Images to learn a mark from, or to edit. Their mean has under a third of one image's noise."""
@@ -36,7 +38,7 @@ class ImageSteps:
 
     def __init__(self, dataset: Dataset, order: np.ndarray, runtime: Runtime) -> None:
         self.dataset, self.order, self.runtime = dataset, order, runtime
-        self._edited: dict[Finding, tuple[np.ndarray, Views]] = {}
+        self._edits: dict[Finding, _Edit | None] = {}
 
     def template(self, finding: Finding) -> tuple[Detection, np.ndarray] | None:
         dataset, detection = self.dataset, finding.detection
@@ -68,51 +70,35 @@ class ImageSteps:
         return match_templates([template], dataset, self.runtime)[0], mark["average"]
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
-        if leader.kind not in ("overlay", "processing") or finding.detection.view.name == PIXELS:
+        if leader not in self._edits:
+            self._edits[leader] = self._plan(leader)
+        if (edit := self._edits[leader]) is None or finding.kind == "annotation":
             return None
-        (rich, poor), present = leader.sides, leader.detection.present
-        cue, adds = None, True
+        detection, detector = finding.detection, finding.detection.detector
+        if isinstance(detector, Template):
+            after = edit.matches(detector)
+        else:
+            after = detect([detector], edit.views[detection.view.name])[0].scores
+        return Experiment(edit.like, detection.scores[edit.rows], after)
+
+    def _plan(self, leader: Finding) -> "_Edit | None":
+        """Make images without the leader like its members or, if no edit can, the reverse."""
+        detection, cue, adds = leader.detection, None, True
+        (rich, poor), present = leader.sides, detection.present
         if leader.kind == "processing":
-            if (cue := cue_of(leader.detection.view.name).name) not in EDITS:
+            if (cue := cue_of(detection.view.name).name) not in EDITS:
                 return None
-            detector = leader.detection.detector
-            values = leader.detection.view.vectors[:, 0, getattr(detector, "column", 0)]
+            values = detection.view.vectors[:, 0, getattr(detection.detector, "column", 0)]
             adds = EDITS[cue].direction * (values[present].mean() - values[~present].mean()) >= 0
+        elif leader.kind != "overlay":
+            return None
         like, models = (poor & ~present, rich & present)[:: 1 if adds else -1]
         if like.sum() < 3 or not models.any():
             return None
-        if leader not in self._edited:
-            self._edited[leader] = self._edit(leader, cue, self._sample(like), self._sample(models))
-        rows, views = self._edited[leader]
-        (after,) = detect([finding.detection.detector], views[finding.detection.view.name])
-        return Experiment(like, finding.detection.scores[rows], after.scores)
-
-    def _edit(
-        self, leader: Finding, cue: str | None, rows: np.ndarray, models: np.ndarray
-    ) -> tuple[np.ndarray, Views]:
-        """Describe the images `rows`, each made like a model in `cue` or given its mark."""
-        dataset, runtime = self.dataset, replace(self.runtime, cluster=None)
-        describer, models = (
-            Describer(dataset.settings, runtime.device),
-            np.resize(models, len(rows)),
-        )
-        boxes, wanted = leader.detection.boxes[models], set(dataset.views.arrays) - {"fingerprint"}
-
-        def describe(index: int) -> Record:
-            items = (dataset.features.items[some[index]] for some in (rows, models))
-            picture, model = (picture_of(item, dataset.settings) for item in items)
-            edited = (
-                EDITS[cue].apply(picture, model) if cue else paste(picture, model, boxes[index])
-            )
-            return describer(edited)
-
-        def compute() -> Record:
-            described = list(parallel_map(describe, range(len(rows)), runtime))
-            return {name: np.stack([one[name] for one in described]) for name in sorted(wanted)}
-
-        name = f"edit {cue} {describer.key}"
-        arrays = remembered(name, dataset, np.r_[rows, models], [boxes], runtime, compute)
-        return rows, Views(arrays, dataset.views.cues, dataset.views.own_regions)
+        rows = self._sample(like)
+        models = np.resize(self._sample(models), len(rows))
+        local = replace(self.runtime, cluster=None)
+        return _Edit(self.dataset, local, cue, like, rows, models, detection.boxes[models])
 
     def _sample(self, among: np.ndarray, count: int = _SAMPLE) -> np.ndarray:
         return self.order[among[self.order]][:count]
@@ -121,3 +107,53 @@ class ImageSteps:
         items, settings = self.dataset.features.items, self.dataset.settings
         local = replace(self.runtime, cluster=None)
         return list(parallel_map(lambda row: picture_of(items[row], settings).pixels, rows, local))
+
+
+@dataclass(frozen=True, eq=False)
+class _Edit:
+    """The images `rows`, a sample of the mask `like`, each made like one of the images `models`.
+
+    It is like it in what `cue` measures or, with no cue, has the model's pixels in its box.
+    """
+
+    dataset: Dataset
+    runtime: Runtime
+    cue: str | None
+    like: np.ndarray
+    rows: np.ndarray
+    models: np.ndarray
+    boxes: np.ndarray
+
+    @cached_property
+    def views(self) -> Views:
+        describer, views = Describer(self.dataset.settings, self.runtime.device), self.dataset.views
+        wanted = sorted(set(views.arrays) - {"fingerprint"})
+        arrays = self._each(describer.key, describer, wanted)
+        return Views(arrays, views.cues, views.own_regions)
+
+    def matches(self, template: Template) -> np.ndarray:
+        matcher = Matcher(template.detail, template.sizes)
+
+        def score(picture: Picture) -> Record:
+            return {"score": np.array(matcher.find(picture.pixels)[0])}
+
+        return self._each("template", score, ["score"], template.detail)["score"]
+
+    def _each(
+        self, key: str, measure: Callable[[Picture], Record], names: list[str], *arrays: np.ndarray
+    ) -> Record:
+        """Some arrays of what `measure` gives for each edited image, stacked."""
+        dataset, cue = self.dataset, self.cue
+
+        def measured(index: int) -> Record:
+            items = (dataset.features.items[some[index]] for some in (self.rows, self.models))
+            picture, model = (picture_of(item, dataset.settings) for item in items)
+            box = self.boxes[index]
+            return measure(EDITS[cue].apply(picture, model) if cue else paste(picture, model, box))
+
+        def compute() -> Record:
+            records = list(parallel_map(measured, range(len(self.rows)), self.runtime))
+            return {name: np.stack([record[name] for record in records]) for name in names}
+
+        images, parts = np.r_[self.rows, self.models], [self.boxes, *arrays]
+        return remembered(f"edit {cue} {key}", dataset, images, parts, self.runtime, compute)

@@ -1,0 +1,107 @@
+"""One leading finding for each planted fact, with its whole list; and the public pattern."""
+
+from dataclasses import asdict
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+import sidelight
+from benchmarks.marks import plant
+from sidelight import InputError
+from sidelight.workflows.demo.landscapes import draw_scene
+
+GROUP = 48
+
+
+def scenes(seed, changes):
+    """`changes` gives, for each kind, the places of the images that get it."""
+    rng, images = np.random.default_rng(seed), []
+    for index in range(2 * GROUP):
+        image = Image.fromarray(np.asarray(draw_scene(rng, [])[0]))
+        for kind in (kind for kind, places in changes.items() if index in places):
+            image = plant(kind, image, 1, rng)[0]
+        images.append(image)
+    return images
+
+
+def diff(images, **options):
+    return sidelight.diff(images, ["a"] * GROUP + ["b"] * GROUP, name=False, **options)
+
+
+def places(result, pattern):
+    paths = result.matches.filter(pattern=pattern.id)["path"]
+    return {int(path.removeprefix("images[")[:-1]) for path in paths}
+
+
+MARKED = {*range(0, 36), *range(GROUP, GROUP + 8)}
+
+
+@pytest.fixture(scope="module")
+def images():
+    return scenes(0, {"grey": range(GROUP), "logo": MARKED})
+
+
+@pytest.fixture(scope="module")
+def result(images):
+    return diff(images, cues="classic")
+
+
+def test_a_mark_leads_beside_a_perfect_difference_with_its_members_in_both_groups(result):
+    grey, logo = result.leading
+    assert (grey.cue, grey.counts) == ("saturation", {"a": GROUP, "b": 0})
+    assert (logo.nature, places(result, logo)) == ("overlay", MARKED)
+    assert {pattern.parent for pattern in result.findings[2:]} <= {grey.id, logo.id}
+    assert len(result.findings) > 4
+    assert [e.pattern for e in result.comparison.examples if e.role == "average"] == [logo.id]
+    assert result.overall.accuracy > 0.97 and result.overall.explained > 0.95
+
+
+@pytest.mark.model
+def test_the_default_cues_give_one_finding_for_each_of_three_facts():
+    changes = {"resolution": range(0, GROUP, 2), "grey": range(GROUP), "watermark": range(10, 38)}
+    found = diff(scenes(1, changes))
+    assert sorted(map(sorted, (places(found, one) for one in found.leading))) == sorted(
+        map(list, changes.values())
+    )
+
+
+def test_shares_are_the_counted_ones_and_match_repeats_them(result, images):
+    again = sidelight.match(result, images, ["a"] * GROUP + ["b"] * GROUP)
+    for pattern, now in zip(result.patterns, again.patterns, strict=True):
+        listed = result.matches.filter(pattern=pattern.id)["group"].to_list()
+        assert pattern.counts == {group: listed.count(group) for group in "ab"}
+        assert pattern.prevalence == {g: round(n / GROUP, 6) for g, n in pattern.counts.items()}
+        assert now.prevalence == now.before == pattern.prevalence
+
+
+def test_a_saved_result_keeps_every_score_and_its_members_masks(result, tmp_path):
+    result.save(tmp_path / "out")
+    loaded = sidelight.load(tmp_path / "out")
+    assert loaded.scores.equals(result.scores) and len(loaded.scores) == 2 * GROUP
+    for pattern in loaded.patterns:
+        above = loaded.scores.filter(pl.col(pattern.id).cast(pl.Float64) > pattern.threshold)
+        assert set(above["path"]) == set(loaded.matches.filter(pattern=pattern.id)["path"])
+    rows = loaded.matches.with_row_index().filter(pattern="common-1").head(5)
+    for row in rows.iter_rows(named=True):
+        mask = loaded.mask_of(row["index"])
+        columns = np.flatnonzero(mask.any(axis=0)) * row["width"] / mask.shape[1]
+        assert (columns[0], columns[-1]) == pytest.approx((row["x0"], row["x1"]), abs=3)
+
+
+def test_a_saved_pattern_scores_any_images_in_their_order(result, tmp_path):
+    result.leading[1].save(tmp_path / "logo.npz")
+    logo = sidelight.load_pattern(tmp_path / "logo.npz")
+    assert asdict(logo) == asdict(result.leading[1])
+    fresh = [*scenes(5, {"logo": range(0, 12, 3)})[:12], b"not a picture"]
+    scored = logo.score(fresh)
+    assert scored["present"].to_list() == [index % 3 == 0 for index in range(12)] + [None]
+    assert (scored["x1"] - scored["x0"])[0] < 0.3 * scored["width"][0]
+    assert sidelight.match(tmp_path / "logo.npz", fresh).patterns[0].counts == {"images": 4}
+
+
+def test_a_file_that_is_no_pattern_is_refused(tmp_path):
+    np.savez(tmp_path / "other.npz", a=np.zeros(2))
+    with pytest.raises(InputError, match=r"other.npz is damaged.*Pattern.save"):
+        sidelight.load_pattern(tmp_path / "other.npz")
