@@ -56,10 +56,20 @@ def best_cut(
     return float(ranked[best : best + 2].mean()), float(merits[best])
 
 
+def widest_step(scores: np.ndarray, low: float, high: float) -> float:
+    """The middle of the widest step in the scores that reaches between two thresholds."""
+    ranked = np.unique(scores).astype(float)
+    steps = np.diff(ranked) * (ranked[1:] > min(low, high)) * (ranked[:-1] < high)
+    return float(ranked[steps.argmax() :][:2].mean())
+
+
+def deviation(scores: np.ndarray) -> float:
+    """A robust standard deviation of the scores above their median."""
+    return float(np.diff(np.quantile(scores, [0.5, 0.75]))[0] / 0.6745)
+
+
 def apartness(members: np.ndarray, others: np.ndarray) -> float:
     """The distance between two sets of scores, over the sum of their robust deviations."""
-    low, middle, high = np.transpose([np.quantile(s, [0.25, 0.5, 0.75]) for s in (members, others)])
     # Only the spread of each set towards the other can blur the line between them.
-    return float(
-        (middle[0] - middle[1]) / ((middle[0] - low[0] + high[1] - middle[1]) / 0.6745 + TIE)
-    )
+    spread = deviation(-members) + deviation(others)
+    return float((np.median(members) - np.median(others)) / (spread + TIE))

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from sidelight.learn.findings.cuts import widest_step
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
 from sidelight.learn.findings.folding import Experiment, caused_share, predicted_by, same_place
 from sidelight.learn.findings.refit import Refit
@@ -16,7 +17,7 @@ class Pixels(Protocol):
     """The two steps that go back to the images."""
 
     def template(self, finding: Finding) -> tuple[Detection, np.ndarray] | None:
-        """The mark that the members repeat, if any: where it is, and its mean picture."""
+        """The mark that the members repeat, if any: where it surely is, and its mean picture."""
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
         """What imitating the leader does to the finding's scores; None if no edit can."""
@@ -148,8 +149,7 @@ def _completions(
     safe = centred if centred.merit > (1 - luck) * first.merit else first
     options = [safe]
     if pixels and safe.small and (mark := pixels.template(safe)):
-        detection, average = mark
-        template, safe = (replace(one, average=average) for one in (finding.recut(detection), safe))
+        template, safe = (replace(one, average=mark[1]) for one in (_known(finding, mark[0]), safe))
         # A template is blind to all else that differs. It misses only a mark that turns or bends,
         # and then its scores tail off with no gap.
         whole = template.gap > MOST**2 or template.merit > AS_WELL * safe.merit
@@ -159,3 +159,12 @@ def _completions(
     ):
         options = [turned, safe] if turned.distinct or not safe.distinct else [safe]
     return options + [finding] * (finding.distinct and not finding.appearance)
+
+
+def _known(finding: Finding, mark: Detection) -> Finding:
+    """The template's best list, extended to the images that surely have the mark in any group."""
+    cut = finding.recut(mark)
+    if cut is finding:
+        return finding
+    threshold = widest_step(mark.scores, mark.detector.threshold, cut.detection.detector.threshold)
+    return replace(cut, detection=mark.cut_at(threshold))

@@ -11,7 +11,7 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.locating import PIXELS, match_templates, picture_of, remembered
 from sidelight.features.views import Views, cue_of
-from sidelight.learn.findings.cuts import apartness
+from sidelight.learn.findings.cuts import deviation
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.folding import Experiment
 from sidelight.learn.scan.detectors import Detection, Template, detect
@@ -65,9 +65,10 @@ class ImageSteps:
         trial = np.r_[spare, unseen]
         (tried,) = match_templates([template], dataset, self.runtime, trial)
         known, unknown = np.split(tried.scores, [len(spare)])
-        if apartness(np.median(known, keepdims=True), unknown) < _KNOWN:
+        if np.median(known) <= _level(unknown):
             return None
-        return match_templates([template], dataset, self.runtime)[0], mark["average"]
+        (found,) = match_templates([template], dataset, self.runtime)
+        return found.cut_at(_level(found.scores[lacking])), mark["average"]
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
         if leader not in self._edits:
@@ -107,6 +108,11 @@ class ImageSteps:
         items, settings = self.dataset.features.items, self.dataset.settings
         local = replace(self.runtime, cluster=None)
         return list(parallel_map(lambda row: picture_of(items[row], settings).pixels, rows, local))
+
+
+def _level(scores: np.ndarray) -> float:
+    """The score above which a template knows a picture, from those of pictures without the mark."""
+    return float(np.median(scores)) + _KNOWN * deviation(scores)
 
 
 @dataclass(frozen=True, eq=False)
