@@ -86,15 +86,15 @@ def test_common_patterns_are_in_both_groups_and_no_row_repeats_a_photo(result):
 
 
 @pytest.mark.parametrize("options", [{"jobs": 1}, {"jobs": 3}])
-def test_the_result_does_not_depend_on_jobs(result, photos, options):
-    again = diff(photos[0], **options)
+def test_the_result_does_not_depend_on_jobs_or_the_cache(result, photos, options, tmp_path):
+    again = diff(photos[0], cache=tmp_path if options["jobs"] == 1 else None, **options)
     assert list(map(asdict, again.patterns)) == list(map(asdict, result.patterns))
     assert again.matches.equals(result.matches)
 
 
-def test_the_search_runs_on_a_torch_device(result, photos):
+def test_the_search_runs_on_a_torch_device(result, photos, tmp_path):
     pytest.importorskip("torch")
-    again = diff(photos[0], device="cpu:0")
+    again = diff(photos[0], device="cpu:0", cache=tmp_path)
     assert set(members(again, again.findings[0])["path"]) == set(
         members(result, result.findings[0])["path"]
     )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, NoReturn
 
@@ -169,4 +169,4 @@ def for_search(view: View) -> View:
         else:
             continue
         values[:, column] = np.maximum(values[:, column], floor)
-    return view._replace(vectors=values[:, None])
+    return replace(view, vectors=values[:, None])

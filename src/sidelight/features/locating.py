@@ -1,6 +1,5 @@
 """Running any detectors over a dataset."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -98,15 +97,9 @@ def remembered(
 ) -> records.Record:
     """``compute()``, cached under the content of the images `rows`, the settings and `arrays`."""
     settings, digests = dataset.settings, dataset.features.digests
-    key = hashlib.sha256(f"{_VERSION} {DECODER} {settings.detail} {settings.ignore}".encode())
-    key.update("".join(digests[row] for row in rows).encode())
-    for array in arrays:
-        key.update(array.tobytes())
-    cache, note = Cache(runtime.cache), f"{name} {key.hexdigest()}"
-    if stored := cache.get(note):
-        return records.unpack(stored)
-    cache.put(note, records.pack(record := compute()))
-    return record
+    name += f" {_VERSION} {DECODER} {settings.detail} {settings.ignore}"
+    images = np.frombuffer(" ".join(digests[row] for row in rows).encode(), np.uint8)
+    return Cache(runtime.cache).remember(name, [images, *arrays], compute)
 
 
 def picture_of(item: Item, settings: VisionSettings) -> Picture:

@@ -12,8 +12,8 @@ def encode_thumbnail(pixels: np.ndarray, size: int = 192, quality: int = 70) -> 
     image = Image.fromarray(pixels)
     image.thumbnail((size, size), Image.Resampling.BICUBIC)
     file = io.BytesIO()
-    # Method 2 takes half the time of the default, for files 3% larger.
-    image.save(file, "WEBP", quality=quality, method=2)
+    # Method 0 takes under a third of the default's time, for files a fifth larger.
+    image.save(file, "WEBP", quality=quality, method=0)
     return file.getvalue()
 
 

@@ -52,7 +52,7 @@ class ExampleRequest:
 def example_budget(n_patterns: int, rank: int = PROMINENT, folded: bool = False) -> tuple[int, int]:
     """How many members and look-alikes to show for the pattern at `rank`, counted from 0."""
     share = 18 if rank < PROMINENT else min(max(450 // max(n_patterns, 1), 4), 18)
-    share = min(share, 6) if folded else share
+    share = min(share, 4) if folded else share
     return share - share // 3, share // 3
 
 

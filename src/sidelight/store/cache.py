@@ -13,7 +13,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -59,6 +59,19 @@ class Cache:
     def put(self, key: str, value: bytes) -> None:
         with suppress(OSError, InputError):  # a read-only cache is still of use
             self.storage.write(note_name(key), _checksum(value) + value)
+
+    def remember(
+        self, name: str, inputs: Sequence[np.ndarray], compute: Callable[[], records.Record]
+    ) -> records.Record:
+        """``compute()``, kept as a note under its name and the arrays that decide it."""
+        key = hashlib.sha256()
+        for array in inputs:
+            key.update(repr(array.shape).encode())
+            key.update(np.ascontiguousarray(array).data)
+        if stored := self.get(note := f"{name} {key.hexdigest()}"):
+            return records.unpack(stored)
+        self.put(note, records.pack(record := compute()))
+        return record
 
 
 class RecordStore:

@@ -69,9 +69,14 @@ class Finding:
         """The images on the rich side that have the pattern, best first."""
         return self.detection.ranked(self.detection.present & self.sides[0])
 
+    @cached_property
+    def contrast(self) -> np.ndarray:
+        """(n,) weights that are positive on the rich side; see `Design.contrast`."""
+        return self.sign * self.design.contrast(self.group)
+
     def difference(self, values: np.ndarray) -> float:
         """The mean of (n,) values on the rich side less that on the other, within the strata."""
-        return self.sign * self.design.difference(values, self.group)
+        return float(self.contrast @ values)
 
     @cached_property
     def centred(self) -> np.ndarray:

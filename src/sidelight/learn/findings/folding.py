@@ -65,8 +65,8 @@ def caused_share(finding: Finding, experiment: Experiment) -> float:
     """
     like, before, after = experiment
     slope = np.clip(np.cov(before, after)[0, 1] / (before.var(ddof=1) + 1e-12), 0, 1)
-    scores, surplus = finding.detection.scores, finding.design.surplus(finding.group)
-    source, target = (side / side.sum() for side in (surplus.clip(0), (-surplus).clip(0)))
+    scores, contrast = finding.detection.scores, finding.contrast
+    source, target = (contrast.clip(0), (-contrast).clip(0))
     if source @ like < target @ like:
         source, target = target, source
     moved = source * like * (1 - (target @ like) / max(source @ like, 1e-9))

@@ -30,7 +30,7 @@ class Refit:
         self.finding, self.detector, self.view = finding, detector, view
         kinds = np.select([(rich | poor) & present, rich, poor], [0, 1, 2], -1)
         self.rows = sample_evenly(kinds, _IMAGES, rng)
-        self.regions = detector.space.embed(view.vectors[self.rows])
+        self.regions = view.embedded(detector.space, self.rows)
         self.offsets = detector.space.handicap(view.areas[self.rows])
         self.offsets += np.einsum("mrd,mrd->mr", self.regions, self.regions) / 2
 

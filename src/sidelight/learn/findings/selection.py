@@ -30,7 +30,8 @@ def select(
 
     Going down the hypotheses that passed, one that the leaders so far do not account for has its
     list completed and becomes a leader. If it accounts for an earlier leader, that is folded, and
-    what lay under it is looked at again. Of the rest, a leader keeps the first from each view.
+    what lay under it is looked at again. Of the rest, a leader keeps the first from each view,
+    and one vague region.
     """
     queue, leaders = _in_order(passed), list[Finding]()
     parents: dict[Finding, Finding] = {}
@@ -63,7 +64,12 @@ def select(
     for finding, parent in parents.items():
         while parent in parents:
             parent = parents[parent]
-        place = leaders.index(parent), finding.detection.view.name, finding.group
+        alike = (
+            "appearance"
+            if finding.vague and finding.detection.local
+            else finding.detection.view.name
+        )
+        place = leaders.index(parent), alike, finding.group
         folded.setdefault(place, replace(finding, parent=parent))
     return leaders + [folded[place] for place in sorted(folded, key=lambda place: place[0])]
 
@@ -145,7 +151,7 @@ def _completions(
     first = finding.recut(finding.detection)
     refit = Refit(first, rng)
     # The first point was the luckiest of thousands, by about the share of it that the test takes.
-    centred, luck = refit.centred(), min((1 - finding.slack) ** 2, MOST)
+    centred, luck = first if finding.vague else refit.centred(), min((1 - finding.slack) ** 2, MOST)
     safe = centred if centred.merit > (1 - luck) * first.merit else first
     options = [safe]
     if pixels and safe.small and (mark := pixels.template(safe)):

@@ -104,14 +104,14 @@ class Design:
         shares = np.bincount(self.strata, self.groups == group) / np.bincount(self.strata)
         return np.append(shares[self.strata], 0)[self.cells]
 
-    def surplus(self, group: int) -> np.ndarray:
-        """(n,) 1 for an image of the group, less the chance of that; 0 if it is left out."""
-        return (self.observed == group) - self.expected(group)
+    def contrast(self, group: int) -> np.ndarray:
+        """(n,) weights that give the group's mean less the others' (Mantel-Haenszel)."""
+        surplus = (self.observed == group) - self.expected(group)
+        return surplus / max(surplus @ surplus, 1e-9)
 
     def difference(self, values: np.ndarray, group: int) -> float:
-        """The group's mean of (n,) values less the others', within strata (Mantel-Haenszel)."""
-        surplus = self.surplus(group)
-        return float(surplus @ values / max(surplus @ surplus, 1e-9))
+        """The `contrast` of (n,) values."""
+        return float(self.contrast(group) @ values)
 
     def cell_means(self, values: np.ndarray) -> np.ndarray:
         """(cells, ...) the mean of (n, ...) values over each cell."""

@@ -6,6 +6,7 @@ above the detector's threshold.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -89,7 +90,7 @@ class Detection:
     def areas(self) -> np.ndarray:
         return self.view.areas[np.arange(len(self.regions)), self.regions]
 
-    @property
+    @cached_property
     def present(self) -> np.ndarray:
         """(n,) whether each image has the pattern."""
         return self.scores > np.float64(self.detector.threshold)
@@ -123,7 +124,7 @@ def detect(
     for block in in_blocks(bags):
         rows = slice(block.start, block.stop)
         areas = view.areas[rows]
-        each = _scores(detectors, np.asarray(bags[rows], np.float32), areas)
+        each = _scores(detectors, view, rows)
         best = each.max(axis=1, keepdims=True)
         good = np.minimum(best, (best + thresholds) / 2) if view.scale == "region" else best
         showable = np.where(areas > 0.98, 0.01, areas)  # the whole frame points at nothing
@@ -135,10 +136,12 @@ def detect(
     return [Detection(detector, view, own, at) for detector, own, at in parts]
 
 
-def _scores(detectors: Sequence[Detector], bags: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """(m, R, p) scores of (m, R, d) vectors, with one product for each space and for all balls."""
-    vectors = bags.reshape(-1, bags.shape[-1])
-    scores = np.empty((len(vectors), len(detectors)), np.float32)
+def _scores(detectors: Sequence[Detector], view: View, rows: slice) -> np.ndarray:
+    """(m, R, p) scores of some images' regions, with one product for each space and all balls."""
+    areas = view.areas[rows]
+    scores = np.empty((areas.size, len(detectors)), np.float32)
+    if not all(isinstance(detector, Prototype) for detector in detectors):
+        vectors = np.asarray(view.vectors[rows], np.float32).reshape(areas.size, -1)
     points: dict[Space, dict[int, np.ndarray]] = {}
     balls: dict[int, Ball] = {}
     for index, detector in enumerate(detectors):
@@ -150,8 +153,11 @@ def _scores(detectors: Sequence[Detector], bags: np.ndarray, areas: np.ndarray) 
             assert isinstance(detector, Tail)
             scores[:, index] = detector.sign * vectors[:, detector.column]
     for space, some in points.items():
-        distances = squared_distances(space.embed(vectors), np.stack(list(some.values())))
-        scores[:, list(some)] = 1 - distances / 2 - space.handicap(areas).reshape(-1, 1)
+        regions = view.embedded(space, rows).reshape(areas.size, -1)
+        centres = np.stack(list(some.values()))
+        products = regions @ centres.T + (1 - np.square(centres).sum(axis=1) / 2)
+        offsets = np.einsum("md,md->m", regions, regions) / 2 + space.handicap(areas).ravel()
+        scores[:, list(some)] = products - offsets[:, None]
     if balls:
         centres = np.stack([ball.centre for ball in balls.values()])
         weights = np.stack([ball.weights for ball in balls.values()])

@@ -7,7 +7,7 @@ neighbourhood can hold every image. So the cost is linear in the number of image
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -15,12 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sidelight.execution.runtime import Mapper
-from sidelight.learn.bags import BagList, squared_distances
+from sidelight.learn.bags import squared_distances
 from sidelight.learn.scan.candidates import Candidates, cut_points
 from sidelight.learn.scan.detectors import Prototype
 from sidelight.learn.scan.products import top_bags
 from sidelight.learn.scan.seeds import dense_seeds, random_seeds, rarity
 from sidelight.learn.scan.view import Space, View
+
+Memo = Callable[[Sequence[np.ndarray], Callable[[], np.ndarray]], np.ndarray]
+"""``memo(inputs, compute)`` gives ``compute()``, which depends on nothing but those arrays."""
 
 _SUPPORT = 10
 _SHIFTS = 2
@@ -80,6 +83,7 @@ def search(
     rng: np.random.Generator,
     mapper: Mapper,
     device: str = "cpu",
+    memo: Memo = lambda inputs, compute: compute(),
 ) -> Iterator[Candidates]:
     """Yield the candidates of each breadth, narrowest first.
 
@@ -89,10 +93,11 @@ def search(
     units : (n,) their unit codes.
     embeddings : (n, e) centred unit vectors of the whole images. With them, a ranking whose first
         images are otherwise unrelated, as those with a mark are, gets more prior weight.
+    memo : may keep the moved points, which take two thirds of the time, for a later search.
     """
     space = Space.whiten(view.vectors, rows, effort.dimensions, effort.damping, effort.unit)
     space = replace(space, smallest=effort.smallest)
-    vectors, half_norms = _embed(space, view.vectors, rows)
+    vectors, half_norms = _embed(space, view, rows)
     handicaps = space.handicap(view.areas[rows])
     images, usable = _Images(vectors, half_norms + handicaps, units, device), handicaps == 0
     count = min(effort.seeds, int(usable.sum()))
@@ -107,8 +112,9 @@ def search(
     narrowest, shortest = True, max(2, support // 2)
     while True:
         length = min(len(rows), _REACH * support)
-        tasks = np.array_split(points, max(2, -(-len(points) // _POINTS_PER_TASK)))
-        blocks = mapper(partial(_settle, support=support, length=length), tasks, shared=images)
+        shift = partial(_shifted, images, points, support, length, mapper)
+        points = memo([*images[:3], points, np.array([support, length])], shift).astype(np.float32)
+        blocks = mapper(partial(_rank, length=length), _tasks(points), shared=images)
         ranked = _Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
         novelty = _novelty(ranked.members[:, : 3 * support // 2], embeddings)
         if view.scale == "spot":  # an image's spots come oddest first
@@ -132,20 +138,32 @@ def search(
         narrowest, shortest = False, min(length, support // 2)
 
 
-def _embed(space: Space, bags: BagList, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    vectors = np.empty((len(rows), bags.shape[1], space.projection.shape[1]), np.int16)
+def _embed(space: Space, view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    vectors = np.empty((len(rows), view.areas.shape[1], space.projection.shape[1]), np.int16)
     half_norms = np.empty(vectors.shape[:2], np.float32)
-    order, step = np.argsort(rows), _REGIONS_PER_BLOCK // bags.shape[1]
+    order, step = np.argsort(rows), _REGIONS_PER_BLOCK // view.areas.shape[1]
     for start in range(0, len(rows), step):
         places = order[start : start + step]
-        block = space.embed(np.asarray(bags[rows[places]]))
+        block = view.embedded(space, rows[places])
         vectors[places] = np.rint(block * _STEPS).clip(-32767, 32767)
         half_norms[places] = np.einsum("nrd,nrd->nr", block, block) / 2
     return vectors, half_norms
 
 
-def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _Ranked:
-    """Move each point to the mean of its neighbours a few times, and rank the images by it."""
+def _tasks(points: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(points, max(2, -(-len(points) // _POINTS_PER_TASK)))
+
+
+def _shifted(
+    images: _Images, points: np.ndarray, support: int, length: int, mapper: Mapper
+) -> np.ndarray:
+    """The points after `_shift`, in half precision."""
+    blocks = mapper(partial(_shift, support=support, length=length), _tasks(points), shared=images)
+    return np.concatenate(list(blocks), dtype=np.float16)
+
+
+def _shift(images: _Images, points: np.ndarray, support: int, length: int) -> np.ndarray:
+    """Move each point to the mean of its neighbours a few times."""
     for _ in range(_SHIFTS):
         ranked = _rank(images, points, length)
         chosen = _first_of_each_unit(images.units[ranked.members], support)
@@ -160,7 +178,7 @@ def _settle(images: _Images, points: np.ndarray, support: int, length: int) -> _
             )
             / _STEPS
         )
-    return _rank(images, points, length)
+    return points
 
 
 def _rank(images: _Images, points: np.ndarray, length: int) -> _Ranked:

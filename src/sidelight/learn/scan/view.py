@@ -1,19 +1,21 @@
 """What one cue sees of a collection, and the space in which its vectors are compared."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from sidelight.learn.bags import BagList, Bags
+from sidelight.learn.bags import BagList, Bags, in_blocks
 
 Scale = Literal["measure", "annotation", "scene", "region", "spot"]
 """What vectors hold: measures of an image or its labels, its content, a region or a patch."""
 
 _FITTED_REGIONS = 20_000
+_KEPT_VALUES = 12_000_000
 
 
-class View(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class View:
     """One cue's vectors for n images of R regions. A view of whole images has one region.
 
     Attributes
@@ -27,12 +29,22 @@ class View(NamedTuple):
     vectors: BagList
     boxes: np.ndarray
     areas: np.ndarray
+    _embedded: dict["Space", np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of_images(cls, name: str, scale: Scale, vectors: np.ndarray) -> "View":
         """The view of (n, d) vectors that each describe a whole image."""
         frames = np.broadcast_to(np.array([0, 0, 1, 1], np.float32), (len(vectors), 1, 4))
         return cls(name, scale, vectors[:, None], frames, frames[..., 3])
+
+    def embedded(self, space: "Space", rows: np.ndarray | slice) -> np.ndarray:
+        """The vectors of some images in a space. A small view keeps those of its first space."""
+        if not self._embedded and self.areas.size * space.projection.shape[1] <= _KEPT_VALUES:
+            blocks = [self.vectors[block.start : block.stop] for block in in_blocks(self.vectors)]
+            self._embedded[space] = np.concatenate([space.embed(np.asarray(b)) for b in blocks])
+        if space in self._embedded:
+            return self._embedded[space][rows]
+        return space.embed(np.asarray(self.vectors[rows]))
 
 
 @dataclass(frozen=True, eq=False)

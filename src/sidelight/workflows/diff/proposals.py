@@ -1,11 +1,12 @@
 """Candidate patterns from every cue, by the scan or by the D2C2 paper's method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from sidelight import __version__
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Mapper, Runtime
 from sidelight.features.dataset import Dataset
@@ -15,6 +16,7 @@ from sidelight.learn.scan.candidates import Candidates, modes, single_ranking, t
 from sidelight.learn.scan.detectors import Ball
 from sidelight.learn.scan.neighbourhoods import Effort, search
 from sidelight.learn.scan.view import View
+from sidelight.store.cache import Cache
 from sidelight.vision.editing import EDITS
 
 _EFFORTS = {
@@ -48,6 +50,7 @@ def propose(
     """
     embeddings, searched = views.embeddings(rows), views.searched()
     families: list[Candidates] = []
+    memo = partial(_remembered, Cache(runtime.cache))
     for done, view in enumerate(searched):
         runtime.progress("Searching", done, len(searched))
         if view.scale in ("measure", "annotation"):
@@ -59,7 +62,9 @@ def propose(
         rng, mapper = np.random.default_rng([seed, *view.name.encode()]), mapper_of(runtime)
         # A subject's images are related by nature, so only the other views favour unrelated ones.
         unrelated = None if view.name == SCENES else embeddings
-        families += search(view, rows, units[rows], unrelated, effort, rng, mapper, runtime.device)
+        families += search(
+            view, rows, units[rows], unrelated, effort, rng, mapper, runtime.device, memo
+        )
     runtime.progress("Searching", len(searched), len(searched))
     return families
 
@@ -103,3 +108,9 @@ def _measured(view: View, rows: np.ndarray) -> Iterator[Candidates]:
         resolutions = np.array([measure.resolution for measure in measures])
         resolutions[exact:] = np.inf
         yield from modes(view, rows, resolutions, _MEASURE_PENALTY + 1)
+
+
+def _remembered(
+    cache: Cache, inputs: Sequence[np.ndarray], compute: Callable[[], np.ndarray]
+) -> np.ndarray:
+    return cache.remember(f"points {__version__}", inputs, lambda: {"points": compute()})["points"]
