@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sidelight.vision.cues import register_cue
     from sidelight.workflows.classify.training import Model, load_model, train
     from sidelight.workflows.diff.compare import diff
+    from sidelight.workflows.find.search import find
     from sidelight.workflows.indexing import index
     from sidelight.workflows.match import match
     from sidelight.workflows.survey.ranking import survey
@@ -38,6 +39,7 @@ _MODULES = {
     "Portmanteau": "learn.portmanteau.estimator",
     "Result": "results.result",
     "diff": "workflows.diff.compare",
+    "find": "workflows.find.search",
     "index": "workflows.indexing",
     "load": "results.result",
     "load_model": "workflows.classify.training",
@@ -61,6 +63,7 @@ __all__ = [
     "Portmanteau",
     "Result",
     "diff",
+    "find",
     "index",
     "load",
     "load_model",

@@ -39,13 +39,20 @@ class Siglip:
     ----------
     name : a Hugging Face name or a folder, in the `transformers` layout.
     int8 : quantise the default model. Others run in float32, since theirs has not been measured.
+    advice : ends the message when the model cannot be used.
     """
 
-    def __init__(self, name: str = DEFAULT_SIGLIP, progress: Progress = silent, int8: bool = True):
-        self.files = ModelFiles(name, progress, _ADVICE)
+    def __init__(
+        self,
+        name: str = DEFAULT_SIGLIP,
+        progress: Progress = silent,
+        int8: bool = True,
+        advice: str = _ADVICE,
+    ):
+        self.files = ModelFiles(name, progress, advice)
         config = self.files.config
         if config.get("model_type") != "siglip" or config.get("architectures") != ["SiglipModel"]:
-            raise InputError(f"{name} is not a SigLIP model with both towers; {_ADVICE}")
+            raise InputError(f"{name} is not a SigLIP model with both towers; {advice}")
         self._int8 = int8 and name == DEFAULT_SIGLIP
         self.key = f"siglip-1 {self.files.revision} {'int8' if self._int8 else 'float32'}"
         self._towers: dict[str, _Tower] = {}

@@ -1,0 +1,168 @@
+"""How well `find` lists a thing at its own threshold, by a phrase and by one example.
+
+The example is a further photo of the thing, with a box if it is a planted mark. Absent things are
+asked for in both ways too. Settings are chosen with --development; the other sets are held out.
+"""
+
+import argparse
+import re
+import time
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+import sidelight
+from benchmarks.marks import plant
+from benchmarks.planting import photos
+
+MARKED = 30
+# A phrase, and the pattern of the classes that have the thing or the kind of mark.
+CLASSES = {
+    "corel1000": {
+        "bus": "buses",
+        "elephant": "elephants",
+        "horse": "horses",
+        "dinosaur": "dinosaurs",
+        "flower": "flowers",
+        "food": "food",
+    },
+    "birds-train": {"woodpecker": "woodpecker|flicker", "hummingbird": "hummingbird|violetear"},
+    "flowers-train": {"sunflower": "^sunflower", "foxglove": "foxglove"},
+    "caltech": {
+        "backpack": "backpack",
+        "bicycle": "bike",
+        "calculator": "calculator",
+        "headphones": "headphones",
+        "mug": "mug",
+        "projector": "projector",
+    },
+    "birds200": {"gull": "gull|kittiwake", "kingfisher": "kingfisher"},
+    "flowers102": {"passion flower": "passion", "frangipani": "frangipani"},
+}
+MARKS = {
+    "flowers-train": {
+        "logo": "logo",
+        "date stamp": "date_stamp",
+        "ruler": "ruler",
+        "arrow": "arrow",
+        "text label": "caption",
+    },
+    "birds200": {
+        "watermark": "watermark",
+        "scratch": "scratch",
+        "QR code": "barcode",
+        "drawn circle": "pen_ring",
+        "coloured dot": "sticker",
+    },
+}
+DEVELOPMENT = ["corel1000", "birds-train", "flowers-train"]
+ABSENT = {
+    "corel1000": ["guitar", "zebra", "QR code", "laptop"],
+    "birds-train": ["dog", "penguin", "ruler", "bus"],
+    "flowers-train": ["elephant", "cactus", "QR code", "bicycle"],
+    "caltech": ["horse", "microwave", "pizza", "violin"],
+    "birds200": ["cat", "flamingo", "date stamp", "train"],
+    "flowers102": ["giraffe", "mushroom", "barcode", "teapot"],
+}
+
+
+class Query(NamedTuple):
+    """`truth` are the paths that have the thing, and `like` is an example from elsewhere."""
+
+    kind: str
+    phrase: str
+    truth: set
+    like: str
+    box: tuple | None = None
+
+
+def marked(source, kind, number, target):
+    """Save the photo with a mark, and give the mark's box in pixels."""
+    with Image.open(source) as photo:
+        rng = np.random.default_rng([zlib.crc32(kind.encode()), number])
+        changed, box = plant(kind, photo, len(kind), rng)
+    changed.save(target, compress_level=1)
+    return tuple(np.rint(np.multiply(box, 2 * changed.size)).astype(int).tolist())
+
+
+def collections(data, work, development):
+    """The name, paths and queries of each collection."""
+    pools = [pool for pool in CLASSES if (pool in DEVELOPMENT) == development]
+    work.mkdir(parents=True, exist_ok=True)
+    present = {}
+    for pool in pools:
+        sources, queries = photos(data, pool), []
+        paths = list(sources)
+        for index, (phrase, kind) in enumerate(MARKS.get(pool, {}).items()):
+            rows = range(index * (MARKED + 1), (index + 1) * (MARKED + 1))
+            for row in rows:
+                paths[row] = str(work / f"{pool}-{kind}-{row}.png")
+                box = marked(sources[row], kind, row, paths[row])
+            *truth, like = (paths[row] for row in rows)
+            queries.append(Query("small", phrase, set(truth), like, box))
+        for phrase, classes in CLASSES[pool].items():
+            pairs = zip(paths, sources, strict=True)
+            *truth, like = (
+                p for p, source in pairs if re.search(classes, Path(source).parent.name)
+            )
+            queries.append(Query("subject", phrase, set(truth), like))
+        examples = {query.like for query in queries}
+        present[pool] = [path for path in paths if path not in examples], queries
+    for pool, (paths, queries) in present.items():
+        # The examples of absent things are other collections', and unrelated to this one.
+        foreign = [
+            query
+            for other in pools
+            for query in present[other][1]
+            if other != pool and not re.search("flower|glove|frangipani|watermark", query.phrase)
+        ]
+        chosen = [foreign[index] for index in np.linspace(0, len(foreign) - 1, 4).astype(int)]
+        absent = [
+            Query("absent", phrase, set(), one.like, one.box)
+            for phrase, one in zip(ABSENT[pool], chosen, strict=True)
+        ]
+        yield pool, paths, [q._replace(truth=q.truth & set(paths)) for q in queries] + absent
+
+
+def outcome(result, truth):
+    """The F1 of a result's list or, if the thing is absent, its length."""
+    found = set(result.matches["path"])
+    return 2 * len(found & truth) / (len(found) + len(truth)) if truth else len(found)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("work", type=Path, help="a folder for the marked photos")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--development", action="store_true")
+    options = parser.parse_args()
+
+    print(
+        "| Set | Kind | Thing | By phrase | By example | s, CPU s | s, CPU s |\n" + "|---" * 7 + "|"
+    )
+    rows = []
+    for pool, paths, queries in collections(options.data, options.work, options.development):
+        table = pl.DataFrame({"path": paths})
+        for query in queries:
+            scores, times = [], []
+            for asked in ({"text": query.phrase}, {"like": query.like, "box": query.box}):
+                wall, cpu = time.perf_counter(), time.process_time()
+                scores.append(
+                    outcome(sidelight.find(table, **asked, jobs=options.jobs), query.truth)
+                )
+                times.append(f"{time.perf_counter() - wall:.1f}, {time.process_time() - cpu:.1f}")
+            rows.append((query.kind, *scores))
+            cells = [pool, query.kind, query.phrase, *(f"{s:.3g}" for s in scores), *times]
+            print(f"| {' | '.join(cells)} |", flush=True)
+    for kinds in (["subject"], ["small"], ["subject", "small"], ["absent"]):
+        phrase, example = np.mean([row[1:] for row in rows if row[0] in kinds], axis=0)
+        print(f"Mean, {' and '.join(kinds)}: {phrase:.2f} by phrase, {example:.2f} by example")
+
+
+if __name__ == "__main__":
+    main()

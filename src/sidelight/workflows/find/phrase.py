@@ -1,0 +1,141 @@
+"""The images that have what a phrase names.
+
+The image-text model sees whole images and a few typical parts, once for all phrases. It only
+teaches: the list comes from a detector on the cached deep features, which `match` can run
+without it.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sidelight.execution.runtime import Runtime
+from sidelight.features.crops import Crop, embed_crops
+from sidelight.features.phrases import embed_phrases
+from sidelight.features.views import DEEP, SCENES, SPOTS
+from sidelight.learn.kmeans import kmeans
+from sidelight.learn.queries.expansion import expand
+from sidelight.learn.queries.pool import Pool, plain, unit
+from sidelight.learn.queries.teaching import consistent_labels, teach
+from sidelight.learn.scan.detectors import Detection
+from sidelight.vision.language.siglip import Siglip
+from sidelight.vision.language.vocabulary import read_vocabulary
+from sidelight.workflows.find.pools import Pools
+
+NOTHING = 2.0
+"""A threshold that no score reaches."""
+
+_RIVALS = 10
+"""A phrase is measured against the tenth best built-in name, since better ones may be synonyms."""
+
+_DOUBT = 3.5
+"""The lead that one crop needs. The mean of k needs less, by the root of k."""
+
+_PARTS, _ODDEST = 256, 4
+"""So many typical parts are taken, from among so many spots of each image."""
+
+_SEEDS, _CHECKED = 3, 8
+"""So many of them are tried for a phrase, each by the crops of so many neighbours."""
+
+_SLACK = 0.5
+_MARGIN = 1.2
+
+
+class PhraseFinder:
+    """Finds the phrases, which are embedded together since the model holds one tower at a time."""
+
+    def __init__(self, pools: Pools, model: Siglip, phrases: Sequence[str], runtime: Runtime):
+        self.pools, self.model, self.runtime = pools, model, runtime
+        words = [*phrases, *(phrase.split()[-1] for phrase in phrases)]
+        texts = embed_phrases(model, [*words, *read_vocabulary()], runtime)
+        self.texts, self.rivals = dict(zip(words, texts, strict=False)), texts[len(words) :]
+
+    def __call__(self, phrase: str) -> Detection:
+        """Whole images are tried first, and parts if those do not give a consistent list."""
+        text, noun = self.texts[phrase], self.texts[phrase.split()[-1]]
+        if self.pools.dataset.views.own_regions:
+            return self._in_parts(text)
+        scenes, consistent = self._in_scenes(text, noun)
+        if not consistent and (parts := self._in_parts(text)).present.sum() > scenes.present.sum():
+            return parts
+        return self.pools.with_regions(scenes)
+
+    def _in_scenes(self, text: np.ndarray, noun: np.ndarray) -> tuple[Detection, bool]:
+        """The list, and whether its images resemble one another. `noun` is the phrase's last word.
+
+        "Red bus" beats every rival on a blue bus too, so it must also hold its own against "bus".
+        """
+        pool, images = self.pools[SCENES], self._scenes
+        vectors, leads = pool.vectors[:, 0], self._leads(images, text)
+        whole, bare = self.model.logits(images, np.stack([text, noun])).T
+        leads = np.where(whole < bare - _SLACK, -np.inf, leads)
+        seeds = np.argsort(-leads, kind="stable")[: 3 * _SEEDS]
+        near = np.argsort(-vectors[seeds] @ vectors.T, kind="stable")
+        evidence = max(
+            self._leads(images[near[:, :k]].mean(axis=1), text).max() - _DOUBT / np.sqrt(k)
+            for k in (1, 4, 16)
+            if k <= len(images)
+        )
+        if min(evidence, leads.max()) <= 0:
+            return self.pools.run(pool.detector(vectors[seeds[0]], NOTHING)), False
+        having, consistency = consistent_labels(vectors, leads)
+        if np.count_nonzero(~having) < 3:  # with nothing to set it apart from, take what they share
+            raw = np.asarray(pool.view.vectors[pool.rows[having]], np.float32)[:, 0]
+            found = self.pools.run(plain(pool.view, raw.mean(axis=0), 0.0))
+            return found.cut_at(float(found.scores[pool.rows[having]].min()) - 1e-3), True
+        found = self.pools.run(teach(pool, having, np.ones(len(having)), vectors))
+        return found, consistency > 0.5
+
+    def _in_parts(self, text: np.ndarray) -> Detection:
+        """Grow a list from the typical part whose nearest neighbours the phrase fits best."""
+        pool, points, parts = self._parts
+        leads = self._leads(parts, text, parts)
+        seeds = np.argsort(-leads, kind="stable")[:_SEEDS]
+        best, point = 0.0, None
+        for seed in seeds[leads[seeds] > -1]:
+            scores, regions, vectors = pool.best(points[seed])
+            near = np.argsort(-scores, kind="stable")[:_CHECKED]
+            crops = self._embed(pool, near, regions[near], "Checking what was found")
+            # A part of one kind of scene is the subject's, which the whole images did not bear out.
+            related = np.square(self.pools[SCENES].vectors[near, 0].mean(axis=0)).sum()
+            lead = self._leads(crops.mean(axis=0), text, parts) - _DOUBT * (related - 1 / len(near))
+            if lead > best:
+                best, point = float(lead), unit(vectors[near].mean(axis=0))
+        if point is None:
+            return self.pools.run(pool.detector(points[seeds[0]], NOTHING))
+        return self.pools.run(expand(pool, point))
+
+    def _leads(
+        self, crops: np.ndarray, text: np.ndarray, usual: np.ndarray | None = None
+    ) -> np.ndarray:
+        """By how much in log odds a phrase beats its rivals on (..., d) crops.
+
+        Half of what each scores on the `usual` crops is taken off: a mark's background is no rival.
+        """
+        crops = crops if usual is None else crops - usual.mean(axis=0) / 2
+        logits = self.model.logits(crops, np.vstack([text, self.rivals]))
+        return logits[..., 0] - np.partition(logits[..., 1:], -_RIVALS)[..., -_RIVALS]
+
+    @cached_property
+    def _scenes(self) -> np.ndarray:
+        pool = self.pools[SCENES]
+        images = np.arange(len(pool.rows))
+        return self._embed(pool, images, np.zeros_like(images), "Reading the images for phrases")
+
+    @cached_property
+    def _parts(self) -> tuple[Pool, np.ndarray, np.ndarray]:
+        """The pool of parts, and the vectors in it and in the model of its typical parts."""
+        pool = self.pools[DEEP if self.pools.dataset.views.own_regions else SPOTS]
+        some = pool.vectors[:, :_ODDEST] if pool.view.scale == "spot" else pool.vectors
+        flat = some.reshape(-1, some.shape[2])
+        centres = kmeans(flat, _PARTS, self.pools.seed, iterations=4)
+        images, regions = np.divmod(np.unique((flat @ centres.T).argmax(axis=0)), some.shape[1])
+        parts = self._embed(pool, images, regions, "Reading small parts for phrases")
+        return pool, pool.vectors[images, regions], parts
+
+    def _embed(self, pool: Pool, images: np.ndarray, regions: np.ndarray, stage: str) -> np.ndarray:
+        rows = pool.rows[images]
+        boxes = pool.view.boxes[rows, regions].tolist()
+        crops = [Crop(r, tuple(box), _MARGIN) for r, box in zip(rows.tolist(), boxes, strict=True)]
+        return embed_crops(self.model, self.pools.dataset, crops, self.runtime, stage)
