@@ -1,8 +1,8 @@
 """With one to three facts planted, is there one leading finding for each, and no other?
 
-Each fact is on 30%, 60% or all of a group of 100 photos, independently of the others. A finding
-stands for a fact if its members have an F1 of 0.7 and it is of the right sort: on the mark, or
-found by the cue that measures the change.
+Each fact is on 30%, 60% or all of one of two groups of 100 photos, independently of the others. A
+finding stands for a fact if its members have an F1 of 0.7 and it is of the right sort: on the mark,
+or found by the cue that measures the change.
 """
 
 import argparse
@@ -40,8 +40,11 @@ def draw_facts(rng, count, marks):
 def make_trials(paths, facts, style, rng, work):
     """A `Trial` for each fact, all with one table."""
     paths, boxes = list(map(str, rng.permutation(paths)[: 2 * GROUP])), {kind: {} for kind in facts}
-    chosen = {kind: rng.permutation(GROUP) < share * GROUP for kind, share in facts.items()}
-    for index in range(GROUP):
+    chosen = {}
+    for kind, share in facts.items():  # one fact in three is in the second group
+        within = np.r_[rng.permutation(GROUP) < share * GROUP, np.zeros(GROUP, bool)]
+        chosen[kind] = within[::-1] if rng.random() < 1 / 3 else within
+    for index in range(2 * GROUP):
         if kinds := [kind for kind in facts if chosen[kind][index]]:
             with Image.open(paths[index]) as opened:
                 photo = opened.convert("RGB")
@@ -49,7 +52,7 @@ def make_trials(paths, facts, style, rng, work):
             for kind in kinds:
                 photo, boxes[kind][paths[index]] = plant(kind, photo, style, rng)
             photo.save(paths[index], compress_level=1)
-    table = pl.DataFrame({"path": paths, "group": ["changed"] * GROUP + ["plain"] * GROUP})
+    table = pl.DataFrame({"path": paths, "group": ["a"] * GROUP + ["b"] * GROUP})
     return [Trial(kind, table, boxes[kind]) for kind in facts]
 
 

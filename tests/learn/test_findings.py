@@ -146,6 +146,16 @@ def test_of_two_that_cause_each_other_the_mark_leads():
     assert found == {"dot": None, "colour": "dot"}
 
 
+def test_an_edit_that_only_wipes_a_mark_or_blur_out_does_not_account_for_it():
+    class Wipes(Edits):
+        def experiment(self, leader, finding):
+            like = ~leader.detection.present
+            return Experiment(like, finding.detection.scores[like][:12], -np.ones(12))
+
+    logo, blur = finding("logo", "spot", OWN, CORNER), finding("blur", "measure", ~OWN, group=1)
+    assert parents(logo, blur, pixels=Wipes()) == {"logo": None, "blur": None}
+
+
 def test_a_vague_texture_folds_under_processing_on_either_side():
     blur = finding("blur", "measure", OWN)
     rough = finding("rough", "region", some(0.5, 0, ~OWN), MIDDLE, 1, group=1, appearance=True)

@@ -36,7 +36,7 @@ def test_each_planted_mark_is_a_finding(finished, mark):
         found = {Path(path).resolve() for path in result.matches.filter(pattern=pattern.id)["path"]}
         return 2 * len(found & truth) / (len(found) + len(truth))
 
-    assert max(map(f1, result.findings)) >= 0.9
+    assert len(result.leading) == 3 and max(map(f1, result.leading)) >= 0.9
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "images/training/mine.jpg"])

@@ -56,6 +56,19 @@ def _coincide(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (sides.clip(0).prod(axis=1) > small / _SIMILAR_AREAS) & (large < _SIMILAR_AREAS * small)
 
 
+def may_cause(leader: Finding, finding: Finding) -> bool:
+    """Whether an experiment with the leader could tell anything about the finding.
+
+    The leader must differ enough between the finding's sides. If it lies on the other side, its
+    edit can only wipe the finding out, which blur does to any mark and a pasted mark to any blur.
+    """
+    share = finding.difference(leader.detection.present)
+    share /= max(finding.difference(finding.detection.present), 1e-9)
+    technical = finding.kind == "processing" and not finding.appearance
+    fragile = finding.overlaid or (leader.kind == "overlay" and technical and finding.distinct)
+    return (share if fragile else abs(share)) > MOST
+
+
 def caused_share(finding: Finding, experiment: Experiment) -> float:
     """The share of the gap in a finding's scores that closes when a leader is made equal.
 

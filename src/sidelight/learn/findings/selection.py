@@ -8,7 +8,13 @@ import numpy as np
 
 from sidelight.learn.findings.cuts import widest_step
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
-from sidelight.learn.findings.folding import Experiment, caused_share, predicted_by, same_place
+from sidelight.learn.findings.folding import (
+    Experiment,
+    caused_share,
+    may_cause,
+    predicted_by,
+    same_place,
+)
 from sidelight.learn.findings.refit import Refit
 from sidelight.learn.scan.detectors import Detection, Prototype
 
@@ -128,12 +134,11 @@ def _parent(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None)
 
 def _cause(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) -> Finding | None:
     """The chief cause, if the leaders' edits together reproduce enough of a finding."""
-    difference = finding.difference(finding.detection.present)
     shares = {
         leader: max(caused_share(finding, experiment), 0)
         for leader in leaders
         if pixels
-        and abs(finding.difference(leader.detection.present)) > MOST * difference
+        and may_cause(leader, finding)
         and (experiment := pixels.experiment(leader, finding))
     }
     return max(shares, key=shares.__getitem__) if sum(shares.values()) > finding.enough else None
