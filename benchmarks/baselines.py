@@ -68,7 +68,7 @@ def patch_words(trial, jobs):
 
 def by_diff(method):
     def finds(trial, jobs):
-        result = sidelight.diff(trial.table, "group", method=method, jobs=jobs)
+        result = sidelight.diff(trial.table, "group", method=method, name=False, jobs=jobs)
         if not result.findings:
             return False
         paths, boxes = trial.members(result, result.findings[0], pl.col("group") == "marked")

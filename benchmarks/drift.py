@@ -25,7 +25,7 @@ def main():
         with tempfile.TemporaryDirectory() as work:
             trial = make_trial(options.data, work, pool, kind, 0, sum(MARKED.values()))
             table = trial.table.with_columns(year=pl.Series(years))
-            result = sidelight.diff(table, "year", jobs=options.jobs)
+            result = sidelight.diff(table, "year", name=False, jobs=options.jobs)
         top = result.patterns[0]
         shares = np.round(list(top.prevalence.values()), 2).tolist()
         print(f"| {kind} | `{pool}` | {trial.top_f1(result):.2f} | {top.trend} | {shares} |")

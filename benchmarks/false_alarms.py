@@ -15,6 +15,7 @@ from scipy.stats import binomtest
 
 from benchmarks.jitter import burst
 from benchmarks.planting import dataset_of, photos
+from benchmarks.sequences import fixed_cameras, frame_sequences
 from sidelight.execution.runtime import Runtime
 from sidelight.features.units import count_units
 from sidelight.learn.codes import combine, representatives
@@ -26,6 +27,10 @@ from sidelight.workflows.diff.proposals import propose
 
 def in_shares(*shares):
     return lambda rng, families: rng.choice(len(shares), families.max() + 1, p=shares)[families]
+
+
+def in_halves(rng, sources):
+    return (rng.permutation(sources.max() + 1) % 2)[sources]
 
 
 def confounded(rng, classes):
@@ -102,6 +107,10 @@ def main():
     with tempfile.TemporaryDirectory() as work:
         shots = Collection(make_bursts(photos(options.data, "flowers102")[:333], work), options)
         shots.report("bursts of three", in_shares(0.5, 0.5), np.arange(999) // 3)
+    for name, build in [("fixed cameras", fixed_cameras), ("frame sequences", frame_sequences)]:
+        with tempfile.TemporaryDirectory() as work:
+            frames, sources = build(options.data, work)
+            Collection(frames, options).report(name, in_halves, np.asarray(sources))
 
 
 if __name__ == "__main__":

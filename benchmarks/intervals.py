@@ -23,20 +23,20 @@ def labelled(folder, pattern, level):
 
 
 def compare(table, seen, seed, options):
-    """For each finding and group: the estimate, its interval, the held-out share and its count."""
+    """For each finding and group: the expected share, its interval, the held-out share and its count."""
     table = table.sample(fraction=1, shuffle=True, seed=seed)
     running = {"seed": seed, "jobs": options.jobs}
-    result = sidelight.diff(table[:seen], "group", cues=options.cues, **running)
+    result = sidelight.diff(table[:seen], "group", cues=options.cues, name=False, **running)
     fresh = sidelight.match(result, table[seen:], "group", **running)
     return [
         (
-            p.prevalence[g.name],
+            p.expected[g.name],
             *p.intervals[g.name],
             fresh.pattern(p.id).prevalence[g.name],
             g.units,
             g.name == p.group,
         )
-        for p in result.findings
+        for p in result.leading
         for g in fresh.groups
     ]
 

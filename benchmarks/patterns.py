@@ -21,7 +21,9 @@ def held_out_auc(table, seed, cues, method, jobs):
     """The AUC, on one half, of the pattern that the other half ranks first."""
     table = table.sample(fraction=1, shuffle=True, seed=seed)
     seen, fresh = table[: len(table) // 2], table[len(table) // 2 :]
-    result = sidelight.diff(seen, "group", cues=cues, method=method, seed=seed, jobs=jobs)
+    result = sidelight.diff(
+        seen, "group", cues=cues, method=method, name=False, seed=seed, jobs=jobs
+    )
     scores = result.patterns[0].score(fresh, jobs=jobs)["score"]
     return roc_auc_score(fresh["group"] == result.patterns[0].group, scores)
 

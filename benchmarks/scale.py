@@ -88,7 +88,7 @@ def main():
             starts.setdefault(stage, time.process_time())
 
         with mock.patch("sidelight.features.dataset.extract", blends.extract):
-            result = sidelight.diff(table, "group", jobs=options.jobs, progress=note)
+            result = sidelight.diff(table, "group", name=False, jobs=options.jobs, progress=note)
         note("Saving", 0, 1)
         result.save(f"{work}/result")
 

@@ -172,6 +172,19 @@ def test_the_search_ranks_a_rare_clump_first_and_its_detector_finds_it_again(sca
     assert np.argwhere(taken).tolist() == [[image, 2] for image in range(18)]
 
 
+def test_no_list_is_so_loose_that_unrelated_images_would_match():
+    rng = np.random.default_rng(0)
+    vectors = np.zeros((200, 1, 48))
+    vectors[:, 0, :40] = rng.normal(size=(200, 40))
+    effort = Effort(seeds=64, dimensions=48, damping=10, unit=True, penalty=0)
+    *_, broad = search(
+        view_of(vectors, "scene"), np.arange(200), np.arange(200), None, effort, rng, serial
+    )
+    longest = [broad.detector(i, cuts.max()) for i, cuts in enumerate(broad.cuts) if cuts.any()]
+    foreign = view_of(np.eye(48)[None, 40:] * 9, "scene")
+    assert longest and not any(one.present.any() for one in detect(longest, foreign))
+
+
 def test_the_largest_clear_region_is_shown():
     vectors = np.array([[[0.0], [0.3], [0.95], [0.1]]])
     areas = np.array([[0.001, 0.2, 0.6, 1.0]])

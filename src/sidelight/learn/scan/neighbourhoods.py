@@ -29,6 +29,9 @@ _SUPPORT = 10
 _SHIFTS = 2
 _REACH = 8
 _WIDENINGS = 3
+_ALIKE = 0.2
+"""A list that reaches below this cosine holds "everything else", and would match any new image."""
+
 _STEPS = 8192
 """Vectors are held as int16 in these steps: half the memory of float32, and quick to widen."""
 
@@ -123,6 +126,8 @@ def search(
         order = order[_apart(ranked.take(order), support, 0.1)]
         ranked, novelty = ranked.take(order), novelty[order]
         cuts = cut_points(ranked.scores, shortest)
+        if space.unit:
+            cuts[_cosines(ranked, cuts) < _ALIKE] = 0
         penalties = np.log1p(np.arange(len(order))) + effort.penalty + (0 if narrowest else 1)
         detectors = [Prototype(view.name, 0.0, space, point) for point in ranked.points]
         yield Candidates(detectors, *ranked[1:], cuts, penalties)
@@ -197,6 +202,13 @@ def _first_of_each_unit(units: np.ndarray, count: int) -> np.ndarray:
     fresh = np.diff(np.take_along_axis(units, order, axis=1), axis=1, prepend=-1) != 0
     np.put_along_axis(first, order, fresh, axis=1)
     return first & (first.cumsum(axis=1) <= count)
+
+
+def _cosines(ranked: _Ranked, cuts: np.ndarray) -> np.ndarray:
+    """(C, J) the cosine between each point and the last unit vector before each cut."""
+    lengths = np.linalg.norm(ranked.points, axis=1, keepdims=True) + 1e-9
+    last = np.take_along_axis(ranked.scores, np.maximum(cuts - 1, 0), axis=1)
+    return (last - 0.5 + lengths**2 / 2) / lengths
 
 
 def _isolation(scores: np.ndarray, support: int) -> np.ndarray:
