@@ -25,7 +25,7 @@ _SIZES = 1.05 ** np.arange(-6, 7)
 _OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
 
 
-class Mark(NamedTuple):
+class Learnt(NamedTuple):
     """A mark's (h, w, 3) fine detail, the (k,) sizes at which it was seen, and its mean picture."""
 
     detail: np.ndarray
@@ -87,7 +87,7 @@ class Matcher:
 
 def learn_mark(
     pictures: Sequence[np.ndarray], boxes: np.ndarray, others: Sequence[np.ndarray]
-) -> Mark | None:
+) -> Learnt | None:
     """The mark that (h, w, 3) pictures share near their (m, 4) boxes; None if they share none.
 
     What the `others`, which lack the mark, have in common is no part of it: a form's lines, say.
@@ -125,7 +125,7 @@ def learn_mark(
     sizes = _SIZES[(seen.min() / 1.06 < _SIZES) & (seen.max() * 1.06 > _SIZES)]
     margin = tuple(slice(max(side.start - 8, 0), side.stop + 8) for side in extent)
     average = stack(pictures, matches).mean(axis=0)[margin]
-    return Mark(detail[extent], sizes, average.round().astype(np.uint8))
+    return Learnt(detail[extent], sizes, average.round().astype(np.uint8))
 
 
 def _standard(pixels: np.ndarray) -> np.ndarray:

@@ -122,6 +122,11 @@ class Finding:
         """
         return MOST if self.distinct else min(MOST, self.slack)
 
+    @property
+    def technical(self) -> bool:
+        """Whether it is a measure, such as size or compression, that no subject can bring."""
+        return self.kind == "processing" and not self.appearance
+
     @cached_property
     def vague(self) -> bool:
         """Whether it is just more or less of a colour or a texture, which anything can bring."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
+from sidelight.learn.scan.design import FEWEST_UNITS
 
 _SIMILAR_AREAS = 12
 """Boxes whose areas differ by more are a thing and its background, not two views of one thing."""
@@ -60,17 +61,24 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
     """Whether an experiment with the leader could tell anything about the finding.
 
     The leader must differ enough between the finding's sides. If it lies on the other side, its
-    edit can only wipe the finding out, which blur does to any mark and a pasted mark to any blur.
+    edit can only wipe the finding out. That shows a mirror, but blur also wipes out any mark, and
+    resizing any trace of compression. So a mark is exempt, and so is a distinct finding that
+    differs just as much among the images without the leader.
     """
-    share = finding.difference(leader.detection.present)
-    share /= max(finding.difference(finding.detection.present), 1e-9)
-    technical = finding.kind == "processing" and not finding.appearance
-    fragile = finding.overlaid or (leader.kind == "overlay" and technical and finding.distinct)
-    return (share if fragile else abs(share)) > MOST
+    present, others = finding.detection.present, ~leader.detection.present
+    difference = max(finding.difference(present), 1e-9)
+    share = finding.difference(leader.detection.present) / difference
+    if share > -MOST or finding.overlaid:
+        return share > MOST
+    weights = [abs(finding.contrast) * (side & others) for side in finding.sides]
+    if not finding.distinct or min(map(np.count_nonzero, weights)) * difference < FEWEST_UNITS:
+        return not (finding.distinct and leader.kind == "overlay" and finding.technical)
+    rich, poor = (np.average(present, weights=side) for side in weights)
+    return bool(rich - poor < AS_WELL * difference)
 
 
 def caused_share(finding: Finding, experiment: Experiment) -> float:
-    """The share of the gap in a finding's scores that closes when a leader is made equal.
+    """The share of a finding's difference that goes when a leader is made equal.
 
     One side has more images of the kind that was edited. It is given the edit, in thought, until
     it has no more than the other. The sample is too small to count a rare pattern in, so its edited
@@ -93,7 +101,11 @@ def caused_share(finding: Finding, experiment: Experiment) -> float:
 
     weights = np.r_[source - moved, np.repeat(moved[like] / len(before), len(before))]
     start, end = top(scores, source), top(scores, target)
-    return (top(np.r_[scores, edited.ravel()], weights) - start) / (end - start or np.inf)
+    values, threshold = np.r_[scores, edited.ravel()], finding.detection.detector.threshold
+    # Counting misses a shift that stops just short, and the top scores one that ends in a tie.
+    was, goal = (side @ finding.detection.present for side in (source, target))
+    by_count = (weights @ (values > threshold) - was) / (goal - was or np.inf)
+    return float(max(by_count, (top(values, weights) - start) / (end - start or np.inf)))
 
 
 def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None:
@@ -152,7 +164,7 @@ def _may_predict(leader: Finding, finding: Finding) -> bool:
         return False
     if finding.overlaid:  # it may be a part of a subject, but not the effect of a measure
         return leader.kind in ("content", "annotation")
-    if finding.kind == "processing" and finding.distinct and not finding.appearance:
+    if finding.technical and finding.distinct:
         return _same_view(leader, finding)
     # A subject brings its colours and its small parts with it, and not the other way round.
     minor = leader.kind == "overlay" or (leader.kind == "processing" and leader.appearance)

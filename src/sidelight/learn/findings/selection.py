@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,11 +19,20 @@ from sidelight.learn.findings.refit import Refit
 from sidelight.learn.scan.detectors import Detection, Prototype
 
 
+class Mark(NamedTuple):
+    """A repeated mark: its scores, those from which it is possible and sure, and its picture."""
+
+    detection: Detection
+    possible: float
+    sure: float
+    average: np.ndarray
+
+
 class Pixels(Protocol):
     """The two steps that go back to the images."""
 
-    def template(self, finding: Finding) -> tuple[Detection, np.ndarray] | None:
-        """The mark that the members repeat, if any: where it surely is, and its mean picture."""
+    def template(self, finding: Finding) -> Mark | None:
+        """The mark that the members repeat, if any, sought in every image."""
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
         """What imitating the leader does to the finding's scores; None if no edit can."""
@@ -160,7 +169,9 @@ def _completions(
     safe = centred if centred.merit > (1 - luck) * first.merit else first
     options = [safe]
     if pixels and safe.small and (mark := pixels.template(safe)):
-        template, safe = (replace(one, average=mark[1]) for one in (_known(finding, mark[0]), safe))
+        template, safe = (
+            replace(one, average=mark.average) for one in (_marked(finding, mark), safe)
+        )
         # A template is blind to all else that differs. It misses only a mark that turns or bends,
         # and then its scores tail off with no gap.
         whole = template.gap > MOST**2 or template.merit > AS_WELL * safe.merit
@@ -172,10 +183,11 @@ def _completions(
     return options + [finding] * (finding.distinct and not finding.appearance)
 
 
-def _known(finding: Finding, mark: Detection) -> Finding:
-    """The template's best list, extended to the images that surely have the mark in any group."""
-    cut = finding.recut(mark)
+def _marked(finding: Finding, mark: Mark) -> Finding:
+    """The template's best list among the possible images, with the sure ones of any group."""
+    scores = mark.detection.scores
+    cut = finding.recut(replace(mark.detection, scores=np.maximum(scores, mark.possible)))
     if cut is finding:
         return finding
-    threshold = widest_step(mark.scores, mark.detector.threshold, cut.detection.detector.threshold)
-    return replace(cut, detection=mark.cut_at(threshold))
+    threshold = widest_step(scores, mark.sure, cut.detection.detector.threshold)
+    return replace(cut, detection=mark.detection.cut_at(threshold))

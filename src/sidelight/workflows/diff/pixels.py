@@ -12,9 +12,10 @@ from sidelight.features.dataset import Dataset
 from sidelight.features.locating import PIXELS, match_templates, picture_of, remembered
 from sidelight.features.views import Views, cue_of
 from sidelight.learn.findings.cuts import deviation
-from sidelight.learn.findings.finding import Finding
+from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.findings.folding import Experiment
-from sidelight.learn.scan.detectors import Detection, Template, detect
+from sidelight.learn.findings.selection import Mark
+from sidelight.learn.scan.detectors import Template, detect
 from sidelight.picture import Picture
 from sidelight.store.records import Record
 from sidelight.vision.describe import Describer
@@ -40,7 +41,7 @@ class ImageSteps:
         self.dataset, self.order, self.runtime = dataset, order, runtime
         self._edits: dict[Finding, _Edit | None] = {}
 
-    def template(self, finding: Finding) -> tuple[Detection, np.ndarray] | None:
+    def template(self, finding: Finding) -> Mark | None:
         dataset, detection = self.dataset, finding.detection
         if dataset.views.own_regions:
             return None
@@ -68,7 +69,11 @@ class ImageSteps:
         if np.median(known) <= _level(unknown):
             return None
         (found,) = match_templates([template], dataset, self.runtime)
-        return found.cut_at(_level(found.scores[lacking])), mark["average"]
+        # Other facts can raise the scores of the rich side, unless its rest has the mark as well.
+        rest, unmarked = found.scores[finding.sides[0] & ~detection.present], found.scores[lacking]
+        if len(rest) >= _SAMPLE and np.median(unmarked) < np.median(rest) < _level(unmarked):
+            unmarked = rest[rest < _level(rest)]
+        return Mark(found, _level(unmarked, MOST), _level(unmarked), mark["average"])
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
         if leader not in self._edits:
@@ -110,9 +115,9 @@ class ImageSteps:
         return list(parallel_map(lambda row: picture_of(items[row], settings).pixels, rows, local))
 
 
-def _level(scores: np.ndarray) -> float:
+def _level(scores: np.ndarray, share: float = 1.0) -> float:
     """The score above which a template knows a picture, from those of pictures without the mark."""
-    return float(np.median(scores)) + _KNOWN * deviation(scores)
+    return float(np.median(scores)) + share * _KNOWN * deviation(scores)
 
 
 @dataclass(frozen=True, eq=False)
