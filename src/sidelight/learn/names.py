@@ -11,7 +11,7 @@ _SHORTLIST = 3
 _SAME = 2.0
 """Crops of one thing differ by about this much, so a smaller gap tells nothing apart."""
 
-_LEAST_FIT = -7.0
+_LEAST_FIT = -6.5
 """The model's best name for a crop that shows nothing it knows has about these log odds."""
 
 
@@ -30,8 +30,8 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
     favours what describes the whole collection, and contrast alone what describes nothing in it.
 
     The other half check, since among a thousand names some fit a few crops by luck: by the same
-    score, the name must be nearly their best too. Of those that pass, one that the look-alikes lack
-    is preferred, and then the one that fits all the members well and evenly.
+    score, the name must be nearly their best too. Of those that pass, the one that fits all the
+    members well and evenly wins. It is *shared* if it fits half of the look-alikes about as well.
 
     Parameters
     ----------
@@ -46,9 +46,9 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
 
     passed = []
     for name in np.argsort(-choosing, kind="stable")[:_SHORTLIST].tolist():
-        shared = len(lookalikes) > 0 and np.median(lookalikes[:, name]) > fits[name] - _SAME
+        shared = len(lookalikes) > 0 and np.mean(lookalikes[:, name] > fits[name] - _SAME) >= 0.5
         needed = _LEAST_FIT + shared * _SAME  # what sets nothing apart must be plainly there
         if checking[name] > checking.max() - _SAME / 2 and fits[name] > needed:
             passed.append(Chosen(name, bool(shared)))
     steady = members.mean(axis=0) - members.std(axis=0) / 2
-    return max(passed, key=lambda one: (not one.shared, steady[one.name]), default=None)
+    return max(passed, key=lambda one: steady[one.name], default=None)
