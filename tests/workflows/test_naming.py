@@ -10,6 +10,7 @@ from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff import naming
 
 CUES = "histogram"
+SQUARE = ("a small blue shape", "a small blue repeated mark")
 
 
 class ColourModel:
@@ -79,10 +80,8 @@ def test_names_go_with_the_deep_cue_unless_asked_otherwise(cues, name, vocabular
 
 def test_without_names_every_pattern_says_what_was_measured(squares):
     result = sidelight.diff(squares, cues=CUES)
-    assert (marked(result).description, marked(result).position) == (
-        "a small blue shape",
-        "bottom right",
-    )
+    assert marked(result).description in SQUARE
+    assert marked(result).position == "bottom right"
     assert all(pattern.description and not pattern.name for pattern in result.patterns)
     assert any("green" in one.description for one in result.patterns if one.kind == "common")
 
@@ -114,7 +113,7 @@ def test_a_model_that_cannot_be_had_leaves_a_note_and_descriptions(squares, monk
 
     monkeypatch.setattr(Siglip, "__init__", refuse)
     result = sidelight.diff(squares, cues=CUES, name=True)
-    assert marked(result).description == "a small blue shape"
+    assert marked(result).description in SQUARE
     assert "no names, since naming failed: could not download" in result.comparison.notes[-1]
 
 

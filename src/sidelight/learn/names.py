@@ -50,5 +50,5 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
         needed = _LEAST_FIT + shared * _SAME  # what sets nothing apart must be plainly there
         if checking[name] > checking.max() - _SAME / 2 and fits[name] > needed:
             passed.append(Chosen(name, bool(shared)))
-    steady = members.mean(axis=0) - members.std(axis=0) / 2
+    steady = members.mean(axis=0) - members.std(axis=0)
     return max(passed, key=lambda one: steady[one.name], default=None)
