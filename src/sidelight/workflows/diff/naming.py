@@ -185,7 +185,7 @@ def _crops(dataset: Dataset, pattern: Located, effort: _Effort) -> tuple[list[Cr
     if summary.group is not None:
         others = np.array([not is_own(summary, name) for name in dataset.names])[dataset.groups]
         misses = detection.ranked(others & ~detection.present)[: max(len(members) // 2, 2)]
-    boxes = detection.boxes
+    boxes = detection.boxes.copy()
     if summary.position:
         boxes[misses] = np.median(boxes[members], axis=0)
 

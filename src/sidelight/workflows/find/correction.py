@@ -56,7 +56,7 @@ class Correction:
             raise InputError(
                 f"{pools.dataset.features.items[both[0]].path} is both right and wrong"
             )
-        named, having = np.r_[right, wrong], detection.present
+        named, having = np.r_[right, wrong], detection.present.copy()
         having[right], having[wrong] = True, False
         if having.all() or not having.any():
             raise InputError(
