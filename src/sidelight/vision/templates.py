@@ -96,7 +96,9 @@ def learn_mark(
     common = _shared(np.stack([cv2.resize(_detail(_standard(o)), (SIDE, SIDE)) for o in others]))
     details = [_detail(pixels) - cv2.resize(common, pixels.shape[1::-1]) for pixels in pictures]
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2 * [detail.shape[1::-1] for detail in details]
-    nearby = [_window(detail, centre, 1) for detail, centre in zip(details, centres, strict=True)]
+    # The mark is near its box, and an edge of the frame further off must not win.
+    near = _bell(_WINDOW / 4)
+    nearby = [near * _window(one, centre, 1) for one, centre in zip(details, centres, strict=True)]
 
     def align(template: np.ndarray, sizes: np.ndarray = _SIZES) -> np.ndarray:
         matcher = Matcher(template, sizes)
@@ -105,13 +107,14 @@ def learn_mark(
     def stack(planes: Sequence[np.ndarray], matches: np.ndarray) -> np.ndarray:
         places = centres + matches[:, 1:3] - _WINDOW // 2
         parts = zip(planes, places, matches[:, 3] / np.median(matches[:, 3]), strict=True)
-        return np.stack([_window(plane, place, size) for plane, place, size in parts])
+        windows = np.stack([_window(plane, place, size) for plane, place, size in parts])
+        # The worst matches may be look-alikes, or the mark where it cannot be seen.
+        return windows[np.argsort(-matches[:, 0])[: max(3 * len(windows) // 4, 2)]]
 
-    # Start from the middle of whichever of the first pictures the others resemble most.
-    bell = cv2.getGaussianKernel(_WINDOW, _WINDOW / 10, cv2.CV_32F)
-    starts = [align(window * (bell @ bell.T)[..., None], _SIZES[::2]) for window in nearby[:4]]
-    matches = max(starts, key=lambda start: start[:, 0].mean() / (start[:, 0].max() + 1e-9))
-    for _ in range(2):
+    # Start from the middle of whichever of the first pictures brings the rest into most agreement.
+    starts = [align(window * _bell(_WINDOW / 10), _SIZES[::2]) for window in nearby[:6]]
+    matches = max(starts, key=lambda one: np.square(near * _shared(stack(details, one))).sum())
+    for _ in range(3):
         matches = align(_shared(stack(details, matches)))
     detail = _shared(stack(details, matches))
     # Specks that agree by chance are weak beside the mark, and would only widen its box.
@@ -128,6 +131,12 @@ def learn_mark(
     return Learnt(detail[extent], sizes, average.round().astype(np.uint8))
 
 
+def _bell(sigma: float) -> np.ndarray:
+    """(h, w, 1) weights over a window, of 1 at its centre."""
+    bell = cv2.getGaussianKernel(_WINDOW, sigma, cv2.CV_32F)
+    return (bell @ bell.T / bell.max() ** 2)[..., None]
+
+
 def _standard(pixels: np.ndarray) -> np.ndarray:
     factor = SIDE / max(min(pixels.shape[:2]), max(pixels.shape[:2]) / 4)
     method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
@@ -136,10 +145,10 @@ def _standard(pixels: np.ndarray) -> np.ndarray:
 
 
 def _detail(pixels: np.ndarray) -> np.ndarray:
-    """Band-passed luma and opponent colours, each over its local contrast plus 4 grey levels."""
+    """Band-passed luma and opponent colours, each over its local contrast plus 8 grey levels."""
     planes = cv2.transform(pixels.astype(np.float32), _OPPONENTS)
-    band = cv2.GaussianBlur(planes, (3, 3), 0.6) - cv2.GaussianBlur(planes, (11, 11), 2)
-    return band / cv2.sqrt(cv2.blur(band * band, (11, 11)) + 16)
+    band = cv2.GaussianBlur(planes, (3, 3), 0.6) - cv2.GaussianBlur(planes, (9, 9), 1.5)
+    return band / cv2.sqrt(cv2.blur(band * band, (11, 11)) + 64)
 
 
 def _window(

@@ -80,8 +80,11 @@ class Finding:
 
     @cached_property
     def centred(self) -> np.ndarray:
-        """(cells, 2) its yes or no and its score, for regression; see `Design.centred`."""
-        return self.design.centred(np.column_stack([self.detection.present, self.detection.scores]))
+        """(cells, 2) its yes or no and its score as unit columns; see `Design.centred`."""
+        columns = self.design.centred(
+            np.column_stack([self.detection.present, self.detection.scores])
+        )
+        return columns / (np.linalg.norm(columns, axis=0) + 1e-9)
 
     def recut(self, detection: Detection) -> "Finding":
         """The finding with another detection, under its best threshold if that has any merit."""

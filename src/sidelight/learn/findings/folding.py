@@ -127,8 +127,7 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     def fit(some: Sequence[Finding]) -> tuple[float, np.ndarray]:
         """The adjusted share of the finding's variance that they explain, and what is left."""
         columns = np.hstack([one.centred for one in some])
-        gram = columns.T @ columns + 1e-9 * np.eye(columns.shape[1])
-        left = both - columns @ np.linalg.solve(gram, columns.T @ both)
+        left = both - columns @ np.linalg.lstsq(columns.T @ columns, columns.T @ both)[0]
         unexplained = left[:, 0] @ left[:, 0] / (both[:, 0] @ both[:, 0] + 1e-12)
         return 1 - unexplained * free / max(free - columns.shape[1], 1), left
 

@@ -75,8 +75,11 @@ class Refit:
         threshold, merit = best_cut(held_out, first.design, first.group, first.sign)
         if merit <= first.merit:
             return first
-        final = replace(self.detector, point=_unit(np.sum(points, axis=0)), threshold=threshold)
-        (detection,) = detect([final], self.view)
+        point = _unit(np.sum(points, axis=0))
+        (detection,) = detect([replace(self.detector, point=point, threshold=threshold)], self.view)
+        # It scores the images that taught it too well, so it may list no more than passed unseen.
+        ranked, count = np.sort(detection.scores)[::-1], np.count_nonzero(held_out > threshold)
+        detection = detection.cut_at(max(threshold, float(ranked[count - 1 : count + 1].mean())))
         return replace(first, detection=detection, merit=merit, held_out=held_out > threshold)
 
     def _fisher(self, seen: np.ndarray, rich: np.ndarray, members: int) -> np.ndarray:

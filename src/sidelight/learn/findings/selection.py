@@ -162,13 +162,13 @@ def _completions(
     """
     if not isinstance(finding.detection.detector, Prototype) or not finding.design.tested:
         return [finding]
-    first = finding.recut(finding.detection)
+    first = safe = finding.recut(finding.detection)
     refit = Refit(first, rng)
-    # The first point was the luckiest of thousands, by about the share of it that the test takes.
-    centred, luck = first if finding.vague else refit.centred(), min((1 - finding.slack) ** 2, MOST)
-    safe = centred if centred.merit > (1 - luck) * first.merit else first
+    # The first point was the luckiest of thousands, so a more general one may score a little less.
+    if not finding.vague and (centred := refit.centred()).merit > AS_WELL * first.merit:
+        safe = centred
     options = [safe]
-    if pixels and safe.small and (mark := pixels.template(safe)):
+    if pixels and first.small and (mark := pixels.template(first)):
         template, safe = (
             replace(one, average=mark.average) for one in (_marked(finding, mark), safe)
         )
@@ -176,10 +176,10 @@ def _completions(
         # and then its scores tail off with no gap.
         whole = template.gap > MOST**2 or template.merit > AS_WELL * safe.merit
         options = [template, safe] if whole else [safe]
-    elif folds is not None and (turned := refit.discriminant(folds)).merit > max(
-        safe.merit, first.merit
-    ):
-        options = [turned, safe] if turned.distinct or not safe.distinct else [safe]
+    elif folds is not None:
+        turned = refit.discriminant(folds)
+        better = AS_WELL * turned.merit > max(safe.merit, first.merit)
+        options = [turned, safe] if better and (turned.distinct or not safe.distinct) else [safe]
     return options + [finding] * (finding.distinct and not finding.appearance)
 
 

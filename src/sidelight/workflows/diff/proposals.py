@@ -21,7 +21,7 @@ from sidelight.vision.editing import EDITS
 
 _EFFORTS = {
     SPOTS: Effort(seeds=1600, dimensions=256, damping=0.05, unit=True, penalty=0.0),
-    SCENES: Effort(seeds=512, dimensions=192, damping=10.0, unit=True, penalty=0.5),
+    SCENES: Effort(seeds=512, dimensions=192, damping=10.0, unit=True, penalty=1.5),
     DEEP: Effort(seeds=768, dimensions=128, damping=2.0, unit=True, penalty=2.0),
 }
 _OTHER_EFFORT = Effort(seeds=448, dimensions=96, damping=1.0, unit=False, penalty=3.5)
