@@ -23,7 +23,7 @@ def labelled(folder, pattern, level):
 
 
 def compare(table, seen, seed, options):
-    """For each finding and group: the expected share, its interval, the held-out share and its count."""
+    """By finding and group: the expected share, its interval, the held-out share and count."""
     table = table.sample(fraction=1, shuffle=True, seed=seed)
     running = {"seed": seed, "jobs": options.jobs}
     result = sidelight.diff(table[:seen], "group", cues=options.cues, name=False, **running)

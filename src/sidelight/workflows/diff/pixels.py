@@ -23,7 +23,7 @@ from sidelight.vision.editing import EDITS, paste
 from sidelight.vision.templates import Matcher, learn_mark
 
 _SAMPLE = 12
-"""Images to learn a mark from, or to edit. Their mean has under a third of one image's noise."""
+"""Images to edit, or to check a mark on; twice as many teach it. More cost time and gain little."""
 
 _KNOWN = 6.0
 """Deviations by which a repeated mark outscores other pictures. Wheels and eyes reach 3 to 5."""
@@ -45,9 +45,12 @@ class ImageSteps:
         dataset, detection = self.dataset, finding.detection
         if dataset.views.own_regions:
             return None
-        first = finding.members[: _SAMPLE * 3 // 2]
+        first = finding.members[: 3 * _SAMPLE]
         taught, spare = np.delete(first, slice(2, None, 3)), first[2::3]
-        boxes, lacking = detection.boxes[taught], finding.sides[1] & ~detection.present
+        # The list so far is short, so only the lower half of the rest surely lacks the mark.
+        boxes, scores = detection.boxes[taught], detection.scores
+        rests = (side & ~detection.present for side in finding.sides)
+        own, lacking = (r & (scores <= np.median(scores[r])) if r.any() else r for r in rests)
         others = self._sample(lacking, 3 * _SAMPLE)
         others, unseen = others[::3], np.delete(others, slice(None, None, 3))
         if min(len(spare), len(others)) < 2:
@@ -70,9 +73,9 @@ class ImageSteps:
             return None
         (found,) = match_templates([template], dataset, self.runtime)
         # Other facts can raise the scores of the rich side, unless its rest has the mark as well.
-        rest, unmarked = found.scores[finding.sides[0] & ~detection.present], found.scores[lacking]
-        if len(rest) >= _SAMPLE and np.median(unmarked) < np.median(rest) < _level(unmarked):
-            unmarked = rest[rest < _level(rest)]
+        rest, unmarked = found.scores[own], found.scores[lacking]
+        if len(rest) >= _SAMPLE and np.median(unmarked) < np.median(rest) < _level(unmarked, MOST):
+            unmarked = unmarked + (np.median(rest) - np.median(unmarked))
         return Mark(found, _level(unmarked, MOST), _level(unmarked), mark["average"])
 
     def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
