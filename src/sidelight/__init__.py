@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sidelight.errors import InputError
 
 if TYPE_CHECKING:
+    from sidelight.collection import register_reader
     from sidelight.learn.d2c2.diverse_density import DiverseDensity
     from sidelight.learn.d2c2.estimator import D2C2
     from sidelight.learn.fusion import ColourAttention, LateFusion
@@ -46,6 +47,7 @@ _MODULES = {
     "load_pattern": "results.pattern",
     "match": "workflows.match",
     "register_cue": "vision.cues",
+    "register_reader": "collection",
     "survey": "workflows.survey.ranking",
     "train": "workflows.classify.training",
 }
@@ -70,6 +72,7 @@ __all__ = [
     "load_pattern",
     "match",
     "register_cue",
+    "register_reader",
     "survey",
     "train",
 ]

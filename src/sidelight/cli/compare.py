@@ -9,19 +9,14 @@ import typer
 from typer import Argument, Option
 
 from sidelight.cli import options
-from sidelight.cli.printing import print_result
-from sidelight.cli.terminal import print_json, progress_bars
+from sidelight.cli.printing import deliver
+from sidelight.cli.terminal import progress_bars
 from sidelight.errors import InputError, NothingReadableError
 
 if TYPE_CHECKING:
-    from sidelight.results.result import Result
+    pass
 
 app = typer.Typer()
-
-
-Out = Annotated[Path, Option(metavar="DIR", help="Folder for the result.")]
-Csv = Annotated[bool, Option("--csv", help="Also write the matches as CSV.")]
-Coco = Annotated[bool, Option("--coco", help="Also write the matches as COCO JSON with masks.")]
 
 
 @app.command()
@@ -33,7 +28,7 @@ def diff(
         Option(metavar="KEY", help="Compare only images that share this key, such as their class."),
     ] = None,
     unit: options.Unit = None,
-    out: Out = Path("sidelight-result"),
+    out: options.Out = Path("sidelight-result"),
     cues: options.Cues = None,
     detail: options.Detail = "normal",
     backbone: options.Backbone = None,
@@ -75,8 +70,8 @@ def diff(
         float,
         Option(min=0, max=1, help="Fail only for a difference in prevalence this large, 0 to 1."),
     ] = 0.0,
-    csv: Csv = False,
-    coco: Coco = False,
+    csv: options.Csv = False,
+    coco: options.Coco = False,
     force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -118,7 +113,7 @@ def diff(
             cluster=cluster,
             progress=progress,
         )
-    _deliver(result, out, csv, coco, force, json)
+    deliver(result, out, csv, coco, force, json)
     if fail_on_difference and result.differs(min_effect):
         raise typer.Exit(1)
     if fail_on_difference and result.unchecked:
@@ -131,14 +126,14 @@ def match(
         Path, Argument(metavar="RESULT", help="Folder that `diff` wrote, or a saved pattern.")
     ],
     sources: options.Sources,
-    out: Out,
+    out: options.Out,
     by: options.By = None,
     unit: options.Unit = None,
     backbone: options.Backbone = None,
     exclude: options.Exclude = None,
     path: options.PathTemplate = None,
-    csv: Csv = False,
-    coco: Coco = False,
+    csv: options.Csv = False,
+    coco: options.Coco = False,
     force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -170,7 +165,7 @@ def match(
             cluster=cluster,
             progress=progress,
         )
-    _deliver(matched, out, csv, coco, force, json)
+    deliver(matched, out, csv, coco, force, json)
 
 
 @contextmanager
@@ -183,11 +178,3 @@ def _gate(closed: bool) -> Iterator[None]:
             raise
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(4) from error
-
-
-def _deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, json: bool) -> None:
-    result.save(out, csv=csv, coco=coco, force=force)
-    if json:
-        print_json(result.summary())
-    else:
-        print_result(result, out)

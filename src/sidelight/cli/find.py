@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from sidelight.cli import options
-from sidelight.cli.compare import Coco, Csv, Out, _deliver
+from sidelight.cli.printing import deliver
 from sidelight.cli.terminal import progress_bars
 from sidelight.errors import InputError
 
@@ -47,7 +47,7 @@ def find(
         list[str] | None, Option(metavar="KEY", help="Compare only images that share this key.")
     ] = None,
     unit: options.Unit = None,
-    out: Out = Path("sidelight-found"),
+    out: options.Out = Path("sidelight-found"),
     cues: options.Cues = None,
     detail: options.Detail = "normal",
     backbone: options.Backbone = None,
@@ -60,8 +60,8 @@ def find(
     objects: options.Objects = None,
     pixel_range: options.PixelRange = None,
     bands: options.Bands = None,
-    csv: Csv = False,
-    coco: Coco = False,
+    csv: options.Csv = False,
+    coco: options.Coco = False,
     force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -107,7 +107,7 @@ def find(
             cluster=cluster,
             progress=progress,
         )
-    _deliver(result, out, csv, coco, force, json)
+    deliver(result, out, csv, coco, force, json)
 
 
 def _saved_pattern(saved: Path | None, id: str | None) -> "Pattern | Path | None":

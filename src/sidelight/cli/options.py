@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -81,3 +82,6 @@ Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Folder for the result.")]
+Csv = Annotated[bool, Option("--csv", help="Also write the matches as CSV.")]
+Coco = Annotated[bool, Option("--coco", help="Also write the matches as COCO JSON with masks.")]

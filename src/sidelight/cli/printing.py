@@ -3,12 +3,21 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sidelight.cli.terminal import print_skipped, print_text
+from sidelight.cli.terminal import print_json, print_skipped, print_text
 
 if TYPE_CHECKING:
     from sidelight.results.result import Result
 
 _PATTERNS_PRINTED = 10
+
+
+def deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, json: bool) -> None:
+    """Save the result, and print it as text or as JSON."""
+    result.save(out, csv=csv, coco=coco, force=force)
+    if json:
+        print_json(result.summary())
+    else:
+        print_result(result, out)
 
 
 def print_result(result: "Result", out: Path) -> None:

@@ -93,6 +93,7 @@ class Pattern(PatternSummary):
         *,
         backbone: str | os.PathLike[str] | None = None,
         exclude: "Globs" = None,
+        path: str | None = None,
         **runtime: Unpack[RuntimeOptions],
     ) -> pl.DataFrame:
         """Look for the pattern in every image of a source.
@@ -107,7 +108,7 @@ class Pattern(PatternSummary):
         """
         from sidelight.results.scoring import score_source
 
-        return score_source(self.recipe, source, backbone, exclude, Runtime(**runtime))
+        return score_source(self.recipe, source, backbone, exclude, path, Runtime(**runtime))
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the pattern to one ``.npz`` file, for `load_pattern` and `match`.

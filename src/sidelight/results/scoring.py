@@ -20,11 +20,12 @@ def score_source(
     source: Any,
     backbone: str | os.PathLike[str] | None,
     exclude: Globs,
+    path: str | None,
     runtime: Runtime,
 ) -> pl.DataFrame:
     """See `Pattern.score`."""
     vision = recipe.vision(backbone)
-    collection = open_collection(source, runtime, Reading.from_json(recipe.settings, exclude))
+    collection = open_collection(source, runtime, Reading.from_json(recipe.settings, exclude, path))
     everything = Grouping(np.zeros(len(collection), np.intp), ["all"])
     dataset = prepare(collection, everything, vision, runtime)
     (detection,) = locate(recipe.detectors(), dataset, runtime)
