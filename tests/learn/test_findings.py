@@ -140,6 +140,12 @@ def test_a_leader_folds_under_a_cause_that_comes_later():
     assert found == {"border": None, "spots": "border"}
 
 
+def test_causes_that_run_in_a_circle_leave_one_leader():
+    facts = [finding(name, "measure", OWN) for name in "abc"]
+    found = parents(*facts, pixels=Edits(a=["c"], b=["a"], c=["b"]))
+    assert list(found.values()).count(None) == 1
+
+
 def test_of_two_that_cause_each_other_the_mark_leads():
     dot, colour = finding("dot", "spot", OWN, CORNER), finding("colour", "measure", OWN)
     found = parents(colour, dot, pixels=Edits(dot=["colour"], colour=["dot"]))

@@ -101,10 +101,8 @@ class Finding:
     def gap(self) -> float:
         """The step in score at the end of its list; see `gap`."""
         tested = self.design.cells >= 0
-        ranked, length = (
-            -np.sort(-self.detection.scores[tested]),
-            self.detection.present[tested].sum(),
-        )
+        ranked = -np.sort(-self.detection.scores[tested])
+        length = np.count_nonzero(self.detection.present[tested])
         return gap(ranked[None], np.array([[length]])).item()
 
     @cached_property
@@ -115,7 +113,7 @@ class Finding:
         others = [scores[side & ~present] for side in self.sides if present[side].mean() < AS_WELL]
         apart = (apartness(scores[self.members], some) > _APART for some in others)
         clean = not self.detection.local and self.gap > MOST
-        return self.design.tested and (all(apart) or clean)
+        return self.design.tested and ((bool(others) and all(apart)) or clean)
 
     @property
     def enough(self) -> float:
@@ -141,7 +139,7 @@ class Finding:
             return "processing"
         if self.detection.view.scale == "annotation":
             return "annotation"
-        # Hand-made cues cannot tell a mark from any other small thing, so get the benefit of doubt.
+        # Hand-made cues cannot tell a mark from any other small thing, so any of those counts.
         mark = self.overlaid or (self.appearance and self.small and self.distinct)
         return "overlay" if mark else "content"
 

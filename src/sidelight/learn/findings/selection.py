@@ -2,40 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sidelight.learn.findings.cuts import widest_step
+from sidelight.learn.findings.completion import Pixels, completions
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
 from sidelight.learn.findings.folding import (
-    Experiment,
     caused_share,
     may_cause,
     predicted_by,
     same_place,
 )
-from sidelight.learn.findings.refit import Refit
-from sidelight.learn.scan.detectors import Detection, Prototype
-
-
-class Mark(NamedTuple):
-    """A repeated mark: its scores, those from which it is possible and sure, and its picture."""
-
-    detection: Detection
-    possible: float
-    sure: float
-    average: np.ndarray
-
-
-class Pixels(Protocol):
-    """The two steps that go back to the images."""
-
-    def template(self, finding: Finding) -> Mark | None:
-        """The mark that the members repeat, if any, sought in every image."""
-
-    def experiment(self, leader: Finding, finding: Finding) -> Experiment | None:
-        """What imitating the leader does to the finding's scores; None if no edit can."""
 
 
 def select(
@@ -45,11 +22,11 @@ def select(
 
     Going down the hypotheses that passed, one that the leaders so far do not account for has its
     list completed and becomes a leader. If it accounts for an earlier leader, that is folded, and
-    what lay under it is looked at again. Of the rest, a leader keeps the first from each view,
-    and one vague region.
+    what lay under it is looked at again.
     """
     queue, leaders = _in_order(passed), list[Finding]()
     parents: dict[Finding, Finding] = {}
+    deposed: dict[Finding, Finding] = {}  # never looked at again, so the loop ends
     turned: set[tuple[int, str]] = set()
     while queue:
         finding = queue.pop(0)
@@ -59,7 +36,7 @@ def select(
         # Any point can be turned until it separates the groups, so only the first of a view is.
         # Of two groups, what is turned towards the second is the mirror of the first.
         key = finding.group * (len(finding.design.testable) > 2), finding.detection.view.name
-        options = _completions(finding, None if key in turned else folds, pixels, rng)
+        options = completions(finding, None if key in turned else folds, pixels, rng)
         turned.add(key)
         whole, parent = _choose(options, leaders, pixels)
         if parent and not _outdoes(whole, parent):
@@ -69,24 +46,26 @@ def select(
             stronger = [whole] if whole.merit > AS_WELL * old.merit else []
             if old is parent or _parent(old, stronger, None) or _cause(old, [whole], pixels):
                 leaders.remove(old)
-                orphans = [one for one in passed if parents.get(one) is old]
-                parents = {old: whole} | {f: p for f, p in parents.items() if f not in orphans}
-                queue = orphans + queue
+                deposed[old] = whole
+                queue = [one for one, parent in parents.items() if parent is old] + queue
+                parents = {one: parent for one, parent in parents.items() if parent is not old}
         leaders.append(whole)
 
     leaders.sort(key=_plainness if passed and not passed[0].design.tested else lambda f: -f.merit)
-    folded: dict[tuple[int, str, int], Finding] = {}
+    return leaders + _folded(deposed | parents, leaders)
+
+
+def _folded(parents: dict[Finding, Finding], leaders: list[Finding]) -> list[Finding]:
+    """For each leader and group, the first finding from each view, and the first vague region."""
+    folded: dict[tuple[int, int, str], Finding] = {}
     for finding, parent in parents.items():
         while parent in parents:
             parent = parents[parent]
-        alike = (
-            "appearance"
-            if finding.vague and finding.detection.local
-            else finding.detection.view.name
+        view = "" if finding.vague and finding.detection.local else finding.detection.view.name
+        folded.setdefault(
+            (leaders.index(parent), finding.group, view), replace(finding, parent=parent)
         )
-        place = leaders.index(parent), alike, finding.group
-        folded.setdefault(place, replace(finding, parent=parent))
-    return leaders + [folded[place] for place in sorted(folded, key=lambda place: place[0])]
+    return [folded[place] for place in sorted(folded, key=lambda place: place[0])]
 
 
 def _in_order(findings: Sequence[Finding]) -> list[Finding]:
@@ -151,43 +130,3 @@ def _cause(finding: Finding, leaders: Sequence[Finding], pixels: Pixels | None) 
         and (experiment := pixels.experiment(leader, finding))
     }
     return max(shares, key=shares.__getitem__) if sum(shares.values()) > finding.enough else None
-
-
-def _completions(
-    finding: Finding, folds: np.ndarray | None, pixels: Pixels | None, rng: np.random.Generator
-) -> list[Finding]:
-    """Detectors and thresholds that may hold the whole thing, from the best to the safest.
-
-    Without `folds`, the point is not turned towards the groups.
-    """
-    if not isinstance(finding.detection.detector, Prototype) or not finding.design.tested:
-        return [finding]
-    first = safe = finding.recut(finding.detection)
-    refit = Refit(first, rng)
-    # The first point was the luckiest of thousands, so a more general one may score a little less.
-    if not finding.vague and (centred := refit.centred()).merit > AS_WELL * first.merit:
-        safe = centred
-    options = [safe]
-    if pixels and first.small and (mark := pixels.template(first)):
-        template, safe = (
-            replace(one, average=mark.average) for one in (_marked(finding, mark), safe)
-        )
-        # A template is blind to all else that differs. It misses only a mark that turns or bends,
-        # and then its scores tail off with no gap.
-        whole = template.gap > MOST**2 or template.merit > AS_WELL * safe.merit
-        options = [template, safe] if whole else [safe]
-    elif folds is not None:
-        turned = refit.discriminant(folds)
-        better = AS_WELL * turned.merit > max(safe.merit, first.merit)
-        options = [turned, safe] if better and (turned.distinct or not safe.distinct) else [safe]
-    return options + [finding] * (finding.distinct and not finding.appearance)
-
-
-def _marked(finding: Finding, mark: Mark) -> Finding:
-    """The template's best list among the possible images, with the sure ones of any group."""
-    scores = mark.detection.scores
-    cut = finding.recut(replace(mark.detection, scores=np.maximum(scores, mark.possible)))
-    if cut is finding:
-        return finding
-    threshold = widest_step(scores, mark.sure, cut.detection.detector.threshold)
-    return replace(cut, detection=mark.detection.cut_at(threshold))

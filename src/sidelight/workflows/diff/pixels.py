@@ -11,10 +11,10 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.locating import PIXELS, match_templates, picture_of, remembered
 from sidelight.features.views import Views, cue_of
+from sidelight.learn.findings.completion import Mark
 from sidelight.learn.findings.cuts import deviation
 from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.findings.folding import Experiment
-from sidelight.learn.findings.selection import Mark
 from sidelight.learn.scan.detectors import Template, detect
 from sidelight.picture import Picture
 from sidelight.store.records import Record
@@ -30,7 +30,7 @@ _KNOWN = 6.0
 
 
 class ImageSteps:
-    """`sidelight.learn.findings.selection.Pixels` for a dataset. What it computes is cached.
+    """`sidelight.learn.findings.completion.Pixels` for a dataset. What it computes is cached.
 
     Parameters
     ----------
