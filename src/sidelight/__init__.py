@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sidelight.workflows.match import match
     from sidelight.workflows.survey.ranking import survey
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "ColourAttention": "learn.fusion",

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from sidelight.learn.findings import trends
 from sidelight.learn.findings.accuracy import held_out_accuracy
+from sidelight.learn.findings.completion import completions
 from sidelight.learn.findings.cuts import best_cut
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.folding import Experiment, caused_share
@@ -152,14 +153,39 @@ def test_of_two_that_cause_each_other_the_mark_leads():
     assert found == {"dot": None, "colour": "dot"}
 
 
-def test_an_edit_that_only_wipes_a_mark_or_blur_out_does_not_account_for_it():
-    class Wipes(Edits):
-        def experiment(self, leader, finding):
-            like = ~leader.detection.present
-            return Experiment(like, finding.detection.scores[like][:12], -np.ones(12))
+class Wipes(Edits):
+    """Imitating the leaders that are named takes every other pattern away."""
 
+    def experiment(self, leader, finding):
+        like = ~leader.detection.present
+        wiped = Experiment(like, finding.detection.scores[like][:12], -np.ones(12))
+        return wiped if leader.detection.view.name in self.effects else None
+
+
+def test_an_edit_that_only_wipes_a_mark_or_blur_out_does_not_account_for_it():
     logo, blur = finding("logo", "spot", OWN, CORNER), finding("blur", "measure", ~OWN, group=1)
-    assert parents(logo, blur, pixels=Wipes()) == {"logo": None, "blur": None}
+    assert parents(logo, blur, pixels=Wipes(logo=[], blur=[])) == {"logo": None, "blur": None}
+
+
+def test_the_images_without_a_leader_overrule_an_edit_that_wipes_a_finding_out():
+    small = finding("small", "measure", some(0.7, 0))
+    blocky = finding("blocky", "measure", ~OWN, group=1)
+    mirror = finding("mirror", "measure", ~small.detection.present, group=1)
+    assert parents(small, blocky, pixels=Wipes(small=[]))["blocky"] is None
+    assert parents(small, mirror, pixels=Wipes(small=[]))["mirror"] == "small"
+
+
+def test_a_small_part_of_a_subject_folds_under_it_though_it_came_first():
+    present = some(0.4, 0)
+    wheel, bus = finding("wheel", "spot", present, CORNER), finding("bus", "scene", present)
+    assert parents(wheel, bus) == {"bus": None, "wheel": "bus"}
+
+
+def test_an_edit_that_ends_in_a_tie_just_past_the_cut_accounts_for_a_finding():
+    cool = finding("cool", "measure", OWN | some(0.3, 0, ~OWN))
+    scores = np.where(OWN & some(0.7, 1), 0.01, np.where(OWN, 3, 1) * cool.detection.scores)
+    cool = replace(cool, detection=replace(cool.detection, scores=scores))
+    assert caused_share(cool, Experiment(~OWN, scores[~OWN][:12], np.full(12, 0.01))) > 0.9
 
 
 def test_a_vague_texture_folds_under_processing_on_either_side():
@@ -238,6 +264,39 @@ def test_selection_turns_a_point_away_from_a_look_alike_that_both_groups_have():
     first = prototype(vectors, np.r_[0.9, 0.2, np.zeros(14)])
     (whole,) = select([first], FOLDS, None, rng)
     assert whole.held_out is not None and whole.merit > 1.3 * first.merit
+
+
+def test_a_fuller_list_of_a_leaders_own_thing_takes_its_place():
+    present = some(0.6, 0)
+    vectors = np.random.default_rng(0).normal(size=(N, 5, 16))
+    vectors[present, 0, 0] += 9
+    seed = prototype(vectors, np.eye(16)[0])
+    core = replace(seed, detection=seed.detection.cut_at(0.945), merit=5.0, slack=1.0)
+    part = finding("part", "region", present & ~core.detection.present, MIDDLE)
+    assert parents(part, core) == {"cue": None, "part": "cue"}
+
+
+def test_only_the_first_point_of_a_view_is_turned(monkeypatch):
+    turned, turn = [], Refit.discriminant
+    monkeypatch.setattr(Refit, "discriminant", lambda *given: turned.append(1) or turn(*given))
+    vectors = np.random.default_rng(0).normal(size=(N, 5, 16))
+    for axis in range(2):
+        vectors[some(0.4, axis), axis, axis] += 12
+    points = [prototype(vectors, axis) for axis in np.eye(16)[:2]]
+    chosen = select(points, FOLDS, None, np.random.default_rng(0))
+    assert [one.parent for one in chosen] == [None, None] and len(turned) == 1
+
+
+def test_a_distinct_list_is_the_last_resort_should_its_longer_versions_drift():
+    rng, present = np.random.default_rng(0), some(0.12, 0)
+    vectors = rng.normal(size=(N, 5, 32))
+    vectors[present, 0, 0] += 12
+    vectors[OWN, :, 0] += 1.2
+    seed = prototype(vectors, np.eye(32)[0])
+    core = replace(seed, detection=seed.detection.cut_at(0.8), merit=15.0)
+    longer, *_, last = completions(core, FOLDS, None, rng)
+    assert longer.detection.present.sum() > 2 * present.sum()
+    assert np.array_equal(last.detection.present, present)
 
 
 def test_a_point_fitted_to_noise_gains_nothing_on_held_out_units():
