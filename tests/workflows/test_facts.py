@@ -1,6 +1,7 @@
 """One leading finding for each planted fact, with its whole list; and the public pattern."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -66,6 +67,30 @@ def test_the_default_cues_give_one_finding_for_each_of_three_facts():
     assert len(lists) == len(changes)
     for changed in changes.values():
         assert min(len(listed ^ set(changed)) for listed in lists) <= 2
+
+
+def test_files_that_go_during_a_run_neither_end_it_nor_spoil_the_cache(images, tmp_path):
+    paths = [tmp_path / "ab"[index >= GROUP] / f"{index}.png" for index in range(2 * GROUP)]
+
+    def save():
+        for path, image in zip(paths, images, strict=True):
+            path.parent.mkdir(exist_ok=True)
+            image.save(path, compress_level=1)
+
+    def remove(stage, done, total):
+        for path in paths[::7] if stage == "Testing against chance" else []:
+            path.unlink(missing_ok=True)
+
+    def marked(**options):
+        found = sidelight.diff([tmp_path / "a", tmp_path / "b"], cues="classic", **options)
+        (logo,) = (one for one in found.leading if one.nature == "overlay")
+        return {int(Path(path).stem) for path in found.matches.filter(pattern=logo.id)["path"]}
+
+    save()
+    kept = MARKED - set(range(0, 2 * GROUP, 7))
+    assert kept <= marked(cache=tmp_path / "cache", progress=remove) <= MARKED
+    save()
+    assert marked(cache=tmp_path / "cache") == MARKED
 
 
 def test_shares_are_the_counted_ones_and_match_repeats_them(result, images):

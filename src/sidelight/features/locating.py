@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from sidelight.collection import Item, read_picture
-from sidelight.collection.decode.items import DECODER
-from sidelight.errors import InputError, UnreadableError
+from sidelight.collection.decode.items import DECODER, content_key
+from sidelight.errors import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
@@ -95,19 +95,33 @@ def remembered(
     runtime: Runtime,
     compute: Callable[[], records.Record],
 ) -> records.Record:
-    """``compute()``, cached under the content of the images `rows`, the settings and `arrays`."""
+    """``compute()``, cached under the content of the images `rows`, the settings and `arrays`.
+
+    It is not cached if one of those has changed since it was described.
+    """
     settings, digests = dataset.settings, dataset.features.digests
     name += f" {_VERSION} {DECODER} {settings.detail} {settings.ignore}"
     images = np.frombuffer(" ".join(digests[row] for row in rows).encode(), np.uint8)
-    return Cache(runtime.cache).remember(name, [images, *arrays], compute)
+    cache, items = Cache(runtime.cache), dataset.features.items
+
+    def unchanged() -> bool:
+        try:
+            return all(content_key(items[row], cache) == digests[row] for row in rows)
+        except UnreadableError:
+            return False
+
+    return cache.remember(name, [images, *arrays], compute, unchanged)
 
 
 def picture_of(item: Item, settings: VisionSettings) -> Picture:
-    """An image that has been described, as its cues saw it: with ignored areas painted over."""
+    """An image that has been described, as its cues saw it: with ignored areas painted over.
+
+    One that has since changed or gone is flat grey, so that it matches nothing and the run goes on.
+    """
     try:
         picture = read_picture(item, DETAILS[settings.detail].decoded)
-    except UnreadableError as error:
-        raise InputError(f"{item.path} can no longer be read ({error}); run again") from error
+    except UnreadableError:
+        return Picture(np.full((64, 64, 3), 128, np.uint8), 64, 64)
     if settings.ignore:
         return replace(picture, pixels=paint_over(picture.pixels, settings.ignore))
     return picture

@@ -61,16 +61,22 @@ class Cache:
             self.storage.write(note_name(key), _checksum(value) + value)
 
     def remember(
-        self, name: str, inputs: Sequence[np.ndarray], compute: Callable[[], records.Record]
+        self,
+        name: str,
+        inputs: Sequence[np.ndarray],
+        compute: Callable[[], records.Record],
+        valid: Callable[[], bool] = lambda: True,
     ) -> records.Record:
-        """``compute()``, kept as a note under its name and the arrays that decide it."""
+        """``compute()``, kept under its name and the arrays that decide it, if still `valid`."""
         key = hashlib.sha256()
         for array in inputs:
             key.update(repr(array.shape).encode())
             key.update(np.ascontiguousarray(array).data)
         if stored := self.get(note := f"{name} {key.hexdigest()}"):
             return records.unpack(stored)
-        self.put(note, records.pack(record := compute()))
+        record = compute()
+        if valid():
+            self.put(note, records.pack(record))
         return record
 
 
