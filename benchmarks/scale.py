@@ -7,6 +7,7 @@ the describing is the real pipeline. Run each size in a process of its own, for 
 
 import argparse
 import resource
+import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -50,6 +51,7 @@ class Blends:
         return self.first | record
 
     def extract(self, items, extractor, runtime):
+        runtime.progress("Reading features", 0, 1)
         self.first, count = self.features.record(0), len(items)
         return replace(
             self.features.take([0]),
@@ -75,14 +77,15 @@ def main():
     with tempfile.TemporaryDirectory() as work:
         trial = make_trial(options.data, work, "flowers102", options.kind, 0, options.marked)
         clean = [path for pool in REPORTED_POOLS for path in photos(options.data, pool)]
-        studies = (dataset_of(paths, None, runtime) for paths in (clean, list(trial.boxes)))
-        blends = Blends(*studies, list(trial.boxes.values()))
+        plain, marked = (dataset_of(paths, None, runtime) for paths in (clean, list(trial.boxes)))
+        blends = Blends(plain, marked, [trial.boxes[item.path] for item in marked.features.items])
         groups = np.random.default_rng(0).integers(options.groups, size=count)
         groups[: options.marked] = 0
-        paths = [clean[0], *(f"{work}/{index}.jpg" for index in range(1, count))]
+        paths = [f"{work}/{index:07}.jpg" for index in range(count)]  # in order once sorted
+        shutil.copy(clean[0], paths[0])
         table = pl.DataFrame({"path": paths, "group": groups})
 
-        starts = {"Reading features": time.process_time()}
+        starts = {}
 
         def note(stage, done, total):
             starts.setdefault(stage, time.process_time())
@@ -98,7 +101,7 @@ def main():
     ):
         print(f"  {stage}: {seconds:.1f} s of CPU")
     print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
-    for pattern in result.findings[:3]:
+    for pattern in result.leading[:3]:
         members = result.matches.filter(pl.col("pattern") == pattern.id)["time"]
         f1 = 2 * (members < options.marked).sum() / (len(members) + options.marked)
         print(f"  {pattern.id}: {len(members)} members, F1 {f1:.2f}")
