@@ -91,7 +91,9 @@ def main():
             starts.setdefault(stage, time.process_time())
 
         with mock.patch("sidelight.features.dataset.extract", blends.extract):
-            result = sidelight.diff(table, "group", name=False, jobs=options.jobs, progress=note)
+            result = sidelight.diff(
+                table, "group", name=False, jobs=options.jobs, progress=note, cache=f"{work}/cache"
+            )
         note("Saving", 0, 1)
         result.save(f"{work}/result")
 
