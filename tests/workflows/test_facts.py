@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import sidelight
 from benchmarks.marks import plant
@@ -67,6 +68,18 @@ def test_the_default_cues_give_one_finding_for_each_of_three_facts():
     assert len(lists) == len(changes)
     for changed in changes.values():
         assert min(len(listed ^ set(changed)) for listed in lists) <= 2
+
+
+@pytest.mark.model
+def test_more_contrast_is_not_a_repeated_mark():
+    rng = np.random.default_rng(0)
+    textures = [gaussian_filter(rng.normal(size=(128, 128)), 1) for _ in range(2 * GROUP)]
+    images = [
+        (128 + texture * (12 if index < GROUP else 120)).clip(0, 255).astype(np.uint8)
+        for index, texture in enumerate(textures)
+    ]
+    found = diff(images)
+    assert found.findings and "template" not in {one.cue for one in found.findings}
 
 
 def test_files_that_go_during_a_run_neither_end_it_nor_spoil_the_cache(images, tmp_path):

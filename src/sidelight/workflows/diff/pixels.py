@@ -13,7 +13,7 @@ from sidelight.features.locating import PIXELS, match_templates, picture_of, rem
 from sidelight.features.views import Views, cue_of
 from sidelight.learn.findings.completion import Mark
 from sidelight.learn.findings.cuts import deviation
-from sidelight.learn.findings.finding import MOST, Finding
+from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
 from sidelight.learn.findings.folding import Experiment
 from sidelight.learn.scan.detectors import Template, detect
 from sidelight.picture import Picture
@@ -70,6 +70,11 @@ class ImageSteps:
         (tried,) = match_templates([template], dataset, self.runtime, trial)
         known, unknown = np.split(tried.scores, [len(spare)])
         if np.median(known) <= _level(unknown):
+            return None
+        # More contrast raises the scores of any template, but of its negative just as much.
+        negative = replace(template, detail=-template.detail)
+        (inverted,) = match_templates([negative], dataset, self.runtime, spare)
+        if np.mean((known > inverted.scores)[known > _level(unknown)]) < AS_WELL:
             return None
         (found,) = match_templates([template], dataset, self.runtime)
         # Other facts can raise the scores of the rich side, unless its rest has the mark as well.
