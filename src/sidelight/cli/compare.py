@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,9 +12,6 @@ from sidelight.cli import options
 from sidelight.cli.printing import deliver
 from sidelight.cli.terminal import progress_bars
 from sidelight.errors import InputError, NothingReadableError
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 

@@ -11,6 +11,7 @@ from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.locating import picture_of, remembered
+from sidelight.learn.findings.boxes import SMALL, box_area
 from sidelight.learn.sampling import spaced
 from sidelight.learn.scan.detectors import Detection, Template
 from sidelight.results.illustration import Located, typical_members
@@ -22,8 +23,8 @@ from sidelight.vision.regions.masks import region_mask
 _MEMBERS = 5
 _SIDE = 256
 
-SMALL, _LARGE = 0.06, 0.3
-"""Shares of the frame that a region's box covers."""
+_LARGE = 0.3
+"""A share of the frame that a region's box covers."""
 
 _SMOOTH, _ROUGH = 3.0, 12.0
 """Root mean square change in grey levels from a pixel to the next."""
@@ -43,20 +44,13 @@ def described(dataset: Dataset, patterns: Sequence[Located], runtime: Runtime) -
     return list(parallel_map(describe, patterns, replace(runtime, cluster=None)))
 
 
-def box_area(boxes: np.ndarray) -> float:
-    """The share of the frame that the typical one of (m, 4) boxes covers."""
-    return float(np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)))
-
-
 def _describe(dataset: Dataset, detection: Detection, rows: np.ndarray, runtime: Runtime) -> str:
     if not len(rows):
         return "something that none of these images has"
     boxes = detection.boxes[rows]
     measure = partial(_measure, dataset, detection, rows)
-    inside, around, slopes = (
-        remembered("looks", dataset, rows, [boxes, detection.areas[rows]], runtime, measure)[name]
-        for name in ("inside", "around", "slopes")
-    )
+    looks = remembered("looks", dataset, rows, [boxes, detection.areas[rows]], runtime, measure)
+    inside, around, slopes = looks["inside"], looks["around"], looks["slopes"]
     area = box_area(boxes)
     if area < SMALL:
         # The box of a small thing holds some background, whose colours are taken off.

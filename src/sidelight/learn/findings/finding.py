@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from sidelight.learn.findings.boxes import SMALL, box_area
 from sidelight.learn.findings.cuts import apartness, best_cut, gap
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detectors import Detection
@@ -17,9 +18,6 @@ MOST = 0.5
 
 AS_WELL = 0.8
 """Two figures that are within this ratio are too close to call."""
-
-_SMALL = 0.06
-"""A mark's box covers less of the frame than this. Nine patches of 256 take 0.035."""
 
 _ODDEST = 0.25
 """A mark is typically among this share of an image's spots. Parts of its subject come later."""
@@ -94,8 +92,7 @@ class Finding:
     @cached_property
     def small(self) -> bool:
         """Whether its regions are small enough to be marks."""
-        boxes = self.detection.boxes[self.members]
-        return bool(np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) < _SMALL)
+        return box_area(self.detection.boxes[self.members]) < SMALL
 
     @cached_property
     def gap(self) -> float:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sidelight.learn.findings.boxes import box_area
+
 _PLACES = (
     ("top left", "top", "top right"),
     ("left", "centre", "right"),
@@ -48,7 +50,7 @@ def trend(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray, cyclic: bool)
 
 def position(boxes: np.ndarray) -> str | None:
     """Name the place in the frame where nearly all of (m, 4) boxes sit, if there is one."""
-    if len(boxes) < 5 or np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) > 0.25:
+    if len(boxes) < 5 or box_area(boxes) > 0.25:
         return None
     x, y = middle = np.median((boxes[:, :2] + boxes[:, 2:]) / 2, axis=0)
     near = (boxes[:, :2] - 0.07 <= middle) & (middle <= boxes[:, 2:] + 0.07)

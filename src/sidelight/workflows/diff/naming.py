@@ -15,11 +15,12 @@ from sidelight.features.crops import Crop, embed_crops
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS
 from sidelight.features.phrases import embed_phrases
+from sidelight.learn.findings.boxes import SMALL, box_area
 from sidelight.learn.names import choose_name
 from sidelight.learn.sampling import spaced
 from sidelight.learn.scan.detectors import Tail
 from sidelight.report.outline import is_own
-from sidelight.results.appearance import SMALL, box_area, described
+from sidelight.results.appearance import described
 from sidelight.results.illustration import Located, typical_members
 from sidelight.vision.backbone.files import DEFAULT_SIGLIP
 from sidelight.vision.language.siglip import Siglip
