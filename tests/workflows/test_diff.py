@@ -13,7 +13,6 @@ from PIL import Image
 import sidelight
 from benchmarks.jitter import burst
 from sidelight import InputError
-from sidelight.cli.app import main
 from sidelight.workflows.demo.landscapes import draw_scene
 from sidelight.workflows.demo.planting import draw_collection
 
@@ -52,17 +51,6 @@ def table(**groups):
 
 def members(result, pattern):
     return result.matches.filter(pl.col("pattern") == pattern.id)
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["sidelight", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_logo_is_the_only_leading_finding_with_its_members_and_place(result, photos, marked):

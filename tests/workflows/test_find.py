@@ -7,7 +7,6 @@ from PIL import Image
 
 import sidelight
 from sidelight import InputError
-from sidelight.cli.app import main
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import prepare
 from sidelight.features.extraction import open_collection
@@ -48,17 +47,6 @@ def paths(folder, indices):
 @pytest.fixture(scope="module")
 def diffed(squares):
     return sidelight.diff(squares, cues="histogram")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["sidelight", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_naming_a_few_images_corrects_the_rest_and_the_pattern_keeps_it(squares, diffed, tmp_path):

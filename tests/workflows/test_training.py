@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image
 
 import sidelight
 from sidelight import InputError
-from sidelight.cli.app import main
 from sidelight.workflows.classify import local_words
 
 CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
@@ -55,17 +53,6 @@ def model(data):
 def saved(model, tmp_path):
     model.save(tmp_path / "model")
     return tmp_path / "model"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["sidelight", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_predictions_line_up_with_the_input(model, data):
