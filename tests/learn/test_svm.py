@@ -16,7 +16,12 @@ def histograms(n, seed=0):
     return rng.gamma(1 + 3 * (np.arange(9) % 3 == labels[:, None])), labels
 
 
-@parametrize_with_checks([KernelSVM(), KernelSVM("linear"), KernelSVM("rbf", max_exact=100)])
+@parametrize_with_checks(
+    [KernelSVM(), KernelSVM("linear"), KernelSVM("rbf", max_exact=100)],
+    expected_failed_checks=lambda svm: {
+        "check_sample_weight_equivalence_on_dense_data": "repeated rows change the folds and width"
+    },
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -32,9 +37,10 @@ def test_chi2_agrees_with_scikit_learn(width):
 @pytest.mark.parametrize("max_exact", [6000, 60])
 def test_both_solvers_agree_with_liblinear(max_exact):
     X, y = histograms(200)
-    svm = KernelSVM("linear", C=2.0, max_exact=max_exact).fit(X, y)
+    weights = np.random.default_rng(0).choice([0, 0.1, 3], 200)
+    svm = KernelSVM("linear", C=2.0, max_exact=max_exact).fit(X, y, sample_weight=weights)
     scaled = (X - svm.mean_) / np.sqrt(svm.scale_)
-    expected = LinearSVC(C=2.0, tol=1e-8).fit(scaled, y).decision_function(scaled)
+    expected = LinearSVC(C=2.0, tol=1e-8).fit(scaled, y, weights).decision_function(scaled)
     np.testing.assert_allclose(svm.class_scores(X), expected, atol=0.05)
 
 
@@ -70,6 +76,8 @@ def test_metrics_on_a_worked_example_with_an_absent_class():
     assert result.mean_class_accuracy == pytest.approx((2 / 3 + 1) / 2)
     assert result.map == pytest.approx(((1 + 1 + 3 / 4) / 3 + 1 / 2) / 2)
     assert mean_reciprocal_rank(truth, scores) == pytest.approx((2.5 / 3 + 1) / 2)
+    weighted = mean_reciprocal_rank(truth, scores, np.array([1, 1, 2, 9]))
+    assert weighted == pytest.approx((3 / 4 + 1) / 2)
 
 
 def test_splits_spread_every_class():

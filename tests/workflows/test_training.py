@@ -25,6 +25,10 @@ def photo(colour, rng, corner=None):
     return pixels
 
 
+def close_up(colour, rng):
+    return Image.fromarray(photo(colour, rng, (4, 4))[:44, :44])
+
+
 @pytest.fixture(scope="module", autouse=True)
 def small_samples():
     with pytest.MonkeyPatch.context() as patch:
@@ -111,6 +115,64 @@ def test_side_information_and_labels_come_from_a_table(data):
     assert model.summary()["by"] == "site"
     assert model.skipped == [{"path": paths[0], "reason": "it has no value for 'kind'"}]
     assert model.evaluate(table).seen_in_training == 11
+
+
+def test_images_in_memory_are_scored_without_the_cache(model, data, tmp_path, monkeypatch):
+    paths = sorted((data / "test").glob("*/0.png"))[::-1]
+    expected = [model.predict(path, scores=True).select("^score_.*$").row(0) for path in paths]
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path))
+    images = [Image.open(path).convert("RGB") for path in paths]
+    np.testing.assert_allclose(model.scores(images), expected, atol=1e-4)
+    assert not list(tmp_path.iterdir())
+    assert model.scores([]).shape == (0, 3)
+    with pytest.raises(InputError, match=r"image 1 cannot be scored.*too small"):
+        model.scores([images[0], Image.new("RGB", (2, 2))])
+
+
+@pytest.mark.parametrize(
+    ("method", "cues"), [("portmanteau", "colour-names"), ("bow", "histogram")]
+)
+def test_weights_decide_between_labels_that_disagree(tmp_path, method, cues):
+    rng = np.random.default_rng(0)
+    red, blue, _ = CLASSES.values()
+    paths = [str(tmp_path / f"{number:02}.png") for number in range(16)]
+    for number, path in enumerate(paths):
+        close_up((red, blue)[number % 2], rng).save(path)
+    table = pl.DataFrame({"path": paths, "label": list("ab" * 4 + "ba" * 4)})
+    new = [close_up(colour, rng) for colour in (red, blue)]
+    for weights, expected in (([50, 1], [0, 1]), ([1, 50], [1, 0])):
+        weighted = table.with_columns(weight=np.repeat(weights, 8))
+        model = sidelight.train(table, weights=weighted, method=method, cues=cues, words=8)
+        assert model.scores(new).argmax(axis=1).tolist() == expected
+
+
+def test_a_file_of_weights_may_leave_images_out(run, data, tmp_path):
+    paths = sorted(map(str, (data / "train").glob("*/?.png")))
+    pl.DataFrame({"path": paths, "weight": [0.0] + [2.0] * 11}).write_csv(tmp_path / "w.csv")
+    options = "--cues", "colour-names", "--weights", tmp_path / "w.csv", "--json"
+    summary = json.loads(run("train", data / "train", "--out", tmp_path / "model", *options)[1])
+    assert sum(summary["images"]) == 11
+    assert summary["skipped"][0] == {"path": paths[0], "reason": "its weight is 0"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table[1:], "has no row for .*0.png"),
+        (lambda table: table.drop("weight"), "no column 'weight'"),
+        (lambda table: table.with_columns(weight=-1), "0 or more.* gives -1 for"),
+        (lambda table: table.with_columns(weight=None), "0 or more.* gives None for"),
+        (lambda table: table.with_columns(weight=0), "image with a weight above 0"),
+        (lambda table: table.vstack(table.with_columns(weight=2.0)), "different weights"),
+        (lambda table: table["weight"].to_list(), "a table file or a data frame"),
+    ],
+)
+def test_bad_weights_are_named(data, change, message):
+    paths = sorted(map(str, (data / "train").glob("*/?.png")))
+    with pytest.raises(InputError, match=message):
+        sidelight.train(
+            data / "train", weights=change(pl.DataFrame({"path": paths, "weight": 1.0}))
+        )
 
 
 def test_the_commands(run, data, tmp_path):

@@ -28,6 +28,13 @@ def train(
     out: Annotated[str, Option(metavar="MODEL", help="The folder to write the model to.")],
     label: Label = None,
     by: options.By = None,
+    weights: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="A table of each image's path and weight, such as `sidelight balance` writes.",
+        ),
+    ] = None,
     method: Annotated[
         str,
         Option(
@@ -64,6 +71,7 @@ def train(
             sources,
             label,
             by=by or None,
+            weights=weights,
             method=method,
             words=words,
             cues=cues,

@@ -1,6 +1,7 @@
 """How well scores pick out classes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -51,10 +52,24 @@ def score_classes(truth: np.ndarray, scores: np.ndarray) -> ClassScores:
     return ClassScores(confusion, precision)
 
 
-def mean_reciprocal_rank(truth: np.ndarray, scores: np.ndarray) -> float:
+def mean_reciprocal_rank(
+    truth: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """The mean of 1 / (the true class's rank), with every class weighing the same.
 
-    It follows mean class accuracy but is less noisy, so settings are chosen by it.
+    It follows mean class accuracy but is less noisy, so settings are chosen by it. Positive
+    (n,) ``weights`` say how much each sample counts within its class.
     """
     ranks = (scores >= scores[np.arange(len(truth)), truth, None]).sum(axis=1)
-    return float(np.average(1 / ranks, weights=1 / np.bincount(truth)[truth]))
+    weights = np.ones(len(truth)) if weights is None else weights
+    return float(np.average(1 / ranks, weights=weights / np.bincount(truth, weights)[truth]))
+
+
+def check_weights(sample_weight: Any, count: int) -> np.ndarray:
+    """An estimator's ``sample_weight`` as (count,) floats, all 1 for None."""
+    weights = np.ones(count) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"sample_weight must be {count} finite numbers, none below zero")
+    if not weights.any():
+        raise ValueError("sample_weight must have a weight above zero")
+    return weights

@@ -19,9 +19,10 @@ from sklearn.utils.validation import (
 from sidelight.jit import compiled
 from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.kernels import chi2_distances
-from sidelight.learn.metrics import mean_reciprocal_rank
+from sidelight.learn.metrics import check_weights, mean_reciprocal_rank
 
-_PENALTIES = (1.0, 10.0, 100.0)
+_PENALTIES = (10.0, 1.0, 100.0)  # A tie goes to the first.
+_MILD_PENALTIES = (0.1, 0.01)
 _FOLDS = 4
 _BATCH = 1024
 _TOLERANCE = 0.01
@@ -31,14 +32,16 @@ _MAX_EPOCHS = 200
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """One squared-hinge SVM for each class, all sharing one kernel matrix.
 
-    Each minimises ½‖f‖² + C Σ max(0, 1 − y f(x))². The bias is part of f: the kernel has 1 added.
+    Each minimises ½‖f‖² + C Σ w max(0, 1 − y f(x))², where w is a sample's weight. The bias is
+    part of f: the kernel has 1 added.
 
     Parameters
     ----------
     kernel : "chi2" (for histograms) or "rbf", exp(−distance / (width × mean distance)); or
         "linear", the product of centred vectors over their mean squared length.
     width : a wider kernel is closer to linear, and needs a higher C.
-    C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation.
+    C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation. With unequal
+        weights 0.1 and 0.01 are tried too, since a fit that gets every sample right ignores them.
     max_exact : with more samples than this, f is built on half as many landmarks (the Nyström
         method), so that time and memory grow in proportion to the samples.
     random_state : seeds the folds and the landmarks.
@@ -66,7 +69,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self.max_exact = max_exact
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "KernelSVM":
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "KernelSVM":
         """Rows that share a value in `groups` stay on one side of the validation of C."""
         if self.kernel not in ("chi2", "rbf", "linear"):
             raise ValueError(f"kernel must be 'chi2', 'rbf' or 'linear'; got {self.kernel!r}")
@@ -77,6 +80,10 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         check_consistent_length(y, groups)
+        costs = check_weights(sample_weight, len(y)).astype(np.float32)
+        if not costs.all():
+            X, y, groups = X[costs > 0], y[costs > 0], _take(groups, costs > 0)
+            costs = costs[costs > 0]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("KernelSVM needs two classes or more; got 1 class")
@@ -92,15 +99,17 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         gram = self._as_kernel(gram)
         if self.C == "auto":
             self.validation_ = chosen
-            units = None if groups is None else np.asarray(groups)[chosen]
-            self.C_, self.validation_scores_ = _cross_validate(gram, signs[:, chosen], rng, units)
+            self.C_, self.validation_scores_ = _cross_validate(
+                gram, signs[:, chosen], costs[chosen], rng, _take(groups, chosen)
+            )
         else:
             self.C_ = float(self.C)
 
+        costs *= self.C_
         if exact:
-            weights = _solve_dual(gram, signs, self.C_, np.zeros(signs.shape, dtype=np.float32)).T
+            weights = _solve_dual(gram, signs, costs, np.zeros(signs.shape, dtype=np.float32)).T
         else:
-            weights = self._solve_on_landmarks(X, gram, signs.T)
+            weights = self._solve_on_landmarks(X, gram, signs.T, costs)
         if self.kernel == "linear":  # The expansion collapses to one vector a class.
             self.basis_ = weights.T @ (self.basis_ - self.mean_) + self.mean_
             self.weights_ = np.eye(len(self.classes_), dtype=np.float32)
@@ -158,14 +167,16 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         measures += 1
         return measures
 
-    def _solve_on_landmarks(self, X: np.ndarray, gram: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    def _solve_on_landmarks(
+        self, X: np.ndarray, gram: np.ndarray, signs: np.ndarray, costs: np.ndarray
+    ) -> np.ndarray:
         values, vectors = np.linalg.eigh(gram.astype(np.float64))
         kept = values > 1e-7 * values[-1]
         whitening = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         features = np.empty((len(X), whitening.shape[1]), dtype=np.float32)
         for rows in gen_batches(len(X), _BATCH):
             features[rows] = self._as_kernel(self._measure(X[rows])) @ whitening
-        return whitening @ _solve_primal(features, signs, self.C_)
+        return whitening @ _solve_primal(features, signs, costs[:, None])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -176,34 +187,44 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 _STATE = ("basis", "mean", "scale", "weights", "intercept", "C")
 
 
+def _take(groups: Any, rows: np.ndarray) -> np.ndarray | None:
+    return None if groups is None else np.asarray(groups)[rows]
+
+
 def _cross_validate(
-    gram: np.ndarray, signs: np.ndarray, rng: np.random.Generator, units: np.ndarray | None
+    gram: np.ndarray,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    rng: np.random.Generator,
+    units: np.ndarray | None,
 ) -> tuple[float, np.ndarray]:
     """The best penalty, and the (n, classes) held-out scores that it gives."""
     labels = signs.argmax(axis=0)
     fold_of = stratified_folds(labels, _FOLDS, rng, units)
-    scores = np.zeros((len(_PENALTIES), *signs.T.shape), dtype=np.float32)
+    penalties = _PENALTIES + (_MILD_PENALTIES if np.ptp(costs) else ())
+    scores = {penalty: np.zeros(signs.T.shape, dtype=np.float32) for penalty in penalties}
     for fold in np.unique(fold_of):
         held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
         inner, outer = gram[np.ix_(rest, rest)], gram[np.ix_(held, rest)]
         weights = np.zeros((len(signs), len(rest)), dtype=np.float32)
-        for i, penalty in enumerate(_PENALTIES):
-            weights = _solve_dual(inner, signs[:, rest], penalty, weights)
-            scores[i, held] = outer @ weights.T
-    merits = [mean_reciprocal_rank(labels, held_out) for held_out in scores]
-    best = max((1, 0, 2), key=merits.__getitem__)  # A tie goes to the middle penalty.
-    return _PENALTIES[best], scores[best]
+        for penalty in sorted(penalties):
+            weights = _solve_dual(inner, signs[:, rest], penalty * costs[rest], weights)
+            scores[penalty][held] = outer @ weights.T
+    best = max(penalties, key=lambda penalty: mean_reciprocal_rank(labels, scores[penalty], costs))
+    return best, scores[best]
 
 
 @compiled(fastmath=True)
-def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray) -> np.ndarray:
-    """Dual coordinate descent (Hsieh et al. 2008) for (classes, n) signs, from ``start``.
+def _solve_dual(
+    gram: np.ndarray, signs: np.ndarray, C: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Dual coordinate descent (Hsieh et al. 2008) for (classes, n) signs and (n,) penalties.
 
-    Returns the (classes, n) signed weights of the samples.
+    Returns the (classes, n) signed weights of the samples, improved from ``start``.
     """
     weights = start.copy()
     margins = np.dot(weights, gram)
-    ridge = np.float32(0.5 / C)
+    ridge = np.float32(0.5) / C
     order = np.arange(len(gram))
     state = 1
     for label in range(len(signs)):
@@ -216,11 +237,11 @@ def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray
             settled = True
             for turn in range(len(order)):
                 i = int(order[turn])
-                slope = sign[i] - margin[i] - ridge * weight[i]
+                slope = sign[i] - margin[i] - ridge[i] * weight[i]
                 if abs(slope) < _TOLERANCE or (weight[i] == 0 and slope * sign[i] < 0):
                     continue
                 row = gram[i]
-                step = np.float32(slope / (row[i] + ridge))
+                step = np.float32(slope / (row[i] + ridge[i]))
                 if (weight[i] + step) * sign[i] < 0:
                     step = -weight[i]
                 weight[i] += step
@@ -232,14 +253,14 @@ def _solve_dual(gram: np.ndarray, signs: np.ndarray, C: float, start: np.ndarray
     return weights
 
 
-def _solve_primal(features: np.ndarray, signs: np.ndarray, C: float) -> np.ndarray:
-    """L-BFGS on (n, m) features and (n, classes) signs. Returns (m, classes) weights.
+def _solve_primal(features: np.ndarray, signs: np.ndarray, C: np.ndarray) -> np.ndarray:
+    """L-BFGS on (n, m) features, (n, classes) signs and (n, 1) penalties: (m, classes) weights.
 
     The variables are rescaled by the Hessian that holds when a tenth of the samples lie inside
     the margin, which cuts the iterations from thousands to dozens.
     """
     values, vectors = np.linalg.eigh((features.T @ features).astype(np.float64))
-    rescale = (vectors / np.sqrt(1 + 0.2 * C * np.maximum(values, 0))).astype(np.float32)
+    rescale = (vectors / np.sqrt(1 + 0.2 * C.mean() * np.maximum(values, 0))).astype(np.float32)
 
     def as_weights(variables: np.ndarray) -> np.ndarray:
         return rescale @ variables.reshape(len(rescale), -1).astype(np.float32)
@@ -247,8 +268,8 @@ def _solve_primal(features: np.ndarray, signs: np.ndarray, C: float) -> np.ndarr
     def objective(variables: np.ndarray) -> tuple[float, np.ndarray]:
         weights = as_weights(variables)
         slack = np.maximum(1 - signs * (features @ weights), 0)
-        loss = 0.5 * np.sum(weights**2, dtype=float) + C * np.sum(slack**2, dtype=float)
-        gradient = rescale.T @ (weights - 2 * C * (features.T @ (slack * signs)))
+        loss = 0.5 * np.sum(weights**2, dtype=float) + np.sum(C * slack**2, dtype=float)
+        gradient = rescale.T @ (weights - 2 * (features.T @ (C * slack * signs)))
         return loss, gradient.ravel().astype(np.float64)
 
     start = np.zeros(len(rescale) * signs.shape[1])

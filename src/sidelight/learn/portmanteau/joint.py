@@ -23,13 +23,14 @@ def class_frequencies(
     words come in bursts and one large flat area would otherwise speak for its whole class. Each
     estimate is then drawn towards the mean over the classes.
     """
-    class_sizes = np.bincount(labels)
+    class_sizes = np.zeros(labels.max() + 1)
     totals = [np.zeros((len(class_sizes), size), dtype=np.float32) for size in sizes]
     scratch = np.zeros(max(sizes), dtype=np.float32)
     for image, label in zip(images, labels, strict=True):
         weights = site_weights(image.positions, pyramid)
+        class_sizes[label] += image.weight
         for words, total in zip(image.words, totals, strict=True):
-            _add_damped(words, weights, scratch, total[label])
+            _add_damped(words, weights, image.weight, scratch, total[label])
     for total in totals:
         total /= class_sizes[:, None]
         total += _SHRINKAGE * total.mean(axis=0) + _PSEUDO_FREQUENCY / total.shape[1]
@@ -61,16 +62,16 @@ def posteriors(factors: Sequence[np.ndarray], words: np.ndarray) -> np.ndarray:
 
 @compiled(fastmath=True)
 def _add_damped(
-    words: np.ndarray, weights: np.ndarray, scratch: np.ndarray, total: np.ndarray
+    words: np.ndarray, weights: np.ndarray, mass: float, scratch: np.ndarray, total: np.ndarray
 ) -> None:
-    """Add one image's damped histogram, scaled to sum to 1. ``scratch`` is left all zero."""
+    """Add one image's damped histogram, scaled to sum to ``mass``. ``scratch`` is left zero."""
     used, count = np.empty_like(words), 0
     for site, word in enumerate(words):
         used[count] = word
         count += scratch[word] == 0
         scratch[word] += weights[site]
     damped = scratch[used[:count]] ** np.float32(_DAMPING)
-    damped /= damped.sum()
+    damped *= np.float32(mass) / damped.sum()
     for i in range(count):
         total[used[i]] += damped[i]
         scratch[used[i]] = 0

@@ -15,17 +15,19 @@ _MOST_WORDS = 1 << 24
 
 
 class Sites(NamedTuple):
-    """One image: (cues, sites) int32 words, and (sites, 2) x and y as fractions of the image."""
+    """One image: (cues, sites) int32 words, (sites, 2) x and y as fractions of the image, and
+    how much it counts in training."""
 
     words: np.ndarray
     positions: np.ndarray
+    weight: float = 1.0
 
     def thinned(self, most: int) -> "Sites":
         """At most ``most`` sites, spread by the golden ratio so that they follow no grid lines."""
         if len(self.positions) <= most:
             return self
         kept = (np.arange(most) * (np.sqrt(5) - 1) / 2 % 1 * len(self.positions)).astype(np.intp)
-        return Sites(self.words[:, kept], self.positions[kept])
+        return self._replace(words=self.words[:, kept], positions=self.positions[kept])
 
 
 @dataclass(frozen=True)

@@ -32,17 +32,22 @@ class WordClassifier:
         validation: Validation | None = None,
         seed: int = 0,
         units: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> "WordClassifier":
         """``validation`` is the encoder's: scores of images that its words had not seen."""
-        svm = histogram_svm(seed).fit(histograms, labels)
+        weights = np.ones(len(labels)) if weights is None else weights
+        svm = histogram_svm(seed).fit(histograms, labels, None, weights)
         if embeddings is None or validation is None:
             return cls(svm)
-        probe = KernelSVM("linear", random_state=seed).fit(embeddings, labels, units)
+        probe = KernelSVM("linear", random_state=seed).fit(embeddings, labels, units, weights)
         fitted, held_out, by_words = validation
-        trial = KernelSVM("linear", C=probe.C_).fit(embeddings[fitted], labels[fitted])
+        trial = KernelSVM("linear", C=probe.C_)
+        trial.fit(embeddings[fitted], labels[fitted], None, weights[fitted])
         by_probe = trial.class_scores(embeddings[held_out])
         merits = [
-            mean_reciprocal_rank(labels[held_out], share * by_words + (1 - share) * by_probe)
+            mean_reciprocal_rank(
+                labels[held_out], share * by_words + (1 - share) * by_probe, weights[held_out]
+            )
             for share in _SHARES
         ]
         return cls(svm, probe, _SHARES[int(np.argmax(merits))])

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from sidelight.execution.runtime import Progress, silent
 from sidelight.learn.folds import balanced_sample, stratified_folds
-from sidelight.learn.metrics import mean_reciprocal_rank
+from sidelight.learn.metrics import check_weights, mean_reciprocal_rank
 from sidelight.learn.portmanteau.pyramid import PYRAMIDS
 from sidelight.learn.portmanteau.sites import SiteReader, Sites
 from sidelight.learn.svm import KernelSVM
@@ -83,11 +83,17 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """(m, sites): the columns of the whole-image histogram that each site adds to."""
 
     def fit(
-        self, X: Sequence[Any], y: Any, progress: Progress | None = None, groups: Any = None
+        self,
+        X: Sequence[Any],
+        y: Any,
+        progress: Progress | None = None,
+        groups: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Learn from a sequence of images, which may be read lazily, and their classes.
 
         Images that share a value in `groups`, such as a burst, stay on one side of the validation.
+        A positive `sample_weight` says how much an image counts in the words and in validation.
         """
         y = column_or_1d(y)
         check_consistent_length(range(len(X)), y, groups)
@@ -95,6 +101,9 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"two classes or more are needed; got {len(self.classes_)}")
+        weights = check_weights(sample_weight, len(y))
+        if not weights.all():
+            raise ValueError("sample_weight must be above zero; leave the other images out")
         X = _by_position(X)
         seed = check_random_state(self.random_state).randint(2**31)
         rng = np.random.default_rng(seed)
@@ -102,14 +111,18 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.setting_ = self._first_setting()
 
         chosen = balanced_sample(labels, max(_SEARCH_IMAGES, 3 * len(self.classes_)), rng)
-        sample = [self.reader_.read(X[index], index) for index in chosen]
+
+        def read(index: int) -> Sites:
+            return self._read(X, index)._replace(weight=weights[index])
+
+        sample = list(map(read, chosen))
         self.validation_: Validation | None = None
         self.trials_: dict[Setting, float] = {}
         if self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned):
             units = None if groups is None else np.asarray(groups)[chosen]
             self._search(sample, labels[chosen], units, chosen, seed, progress or silent)
 
-        images = sample if len(sample) == len(X) else (self._read(X, i) for i in range(len(X)))
+        images = sample if len(sample) == len(X) else map(read, range(len(X)))
         self._learn(images, labels, sample, seed)
         self._n_features_out = len(self._encode(sample[0]))
         return self
@@ -215,6 +228,7 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             return
         fitted = [images[index] for index in np.flatnonzero(~held)]
         thinned = [image.thinned(self._trial_sites) for image in images]
+        weights = np.array([image.weight for image in images])
 
         @cache
         def scores(setting: Setting) -> np.ndarray:
@@ -222,13 +236,15 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             trial.setting_ = setting
             trial._learn(fitted, labels[~held], fitted, seed)
             encoded = np.array(list(self._map(lambda i: trial._encode(thinned[i]), len(images))))
-            svm = histogram_svm(seed).fit(encoded[~held], labels[~held])
+            svm = histogram_svm(seed).fit(encoded[~held], labels[~held], None, weights[~held])
             return svm.class_scores(encoded[held])
 
         def merit(setting: Setting) -> float:
             if max(self.trials_.values(), default=0) == 1 and setting not in self.trials_:
                 return 0  # Nothing can do better.
-            self.trials_[setting] = mean_reciprocal_rank(labels[held], scores(setting))
+            self.trials_[setting] = mean_reciprocal_rank(
+                labels[held], scores(setting), weights[held]
+            )
             return self.trials_[setting]
 
         dials = self._dials()

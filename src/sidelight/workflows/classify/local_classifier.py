@@ -78,6 +78,7 @@ class LocalClassifier:
         images: LocalImages,
         labels: np.ndarray,
         units: np.ndarray,
+        weights: np.ndarray,
         method: str,
         words: int,
         backbone: str,
@@ -87,7 +88,7 @@ class LocalClassifier:
         encoder = ENCODERS[method]().set_params(n_jobs=runtime.threads, random_state=seed)
         if "n_words" in encoder.get_params():
             encoder.set_params(n_words=words)
-        encoder.fit(images, labels, runtime.progress, units)
+        encoder.fit(images, labels, runtime.progress, units, weights)
 
         histograms = np.empty((len(images), len(encoder.get_feature_names_out())), np.float32)
         for start in range(0, len(images), _ENCODED_AT_ONCE):
@@ -98,7 +99,9 @@ class LocalClassifier:
 
         runtime.progress("Training the SVM", 0, 1)
         embeddings = images.embeddings() if DEEP in images.vocabularies else None
-        svms = WordClassifier.fit(histograms, labels, embeddings, encoder.validation_, seed, units)
+        svms = WordClassifier.fit(
+            histograms, labels, embeddings, encoder.validation_, seed, units, weights
+        )
         runtime.progress("Training the SVM", 1, 1)
         return cls(images.vocabularies, backbone, encoder, svms, log_ratios(histograms, labels))
 

@@ -1,12 +1,14 @@
 """A trained vocabulary and classifier."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
+from PIL import Image
 
 from sidelight.collection import Collection, Globs, Reading
 from sidelight.errors import InputError
@@ -116,6 +118,24 @@ class Model:
             columns |= {f"score_{name}": found[:, i] for i, name in enumerate(self.classes)}
         values = pl.DataFrame(columns).cast({pl.Float64: pl.Float32})
         return image_table(collection, images.features, values)
+
+    def scores(
+        self, images: Sequence[Image.Image], *, jobs: int | None = None, device: str = "cpu"
+    ) -> np.ndarray:
+        """(n, classes) scores of images in memory, with a column for each of `classes` in order.
+
+        They are those of `predict`, but nothing stays in the feature cache.
+        """
+        if not len(images):
+            return np.empty((0, len(self.classes)))
+        with tempfile.TemporaryDirectory(prefix="sidelight-") as cache:
+            run = Runtime(jobs, device, cache)
+            items = self.open(list(images), jobs=jobs, device=device, cache=cache).items
+            read = self._classifier.read(items, run, words=False)
+            if skipped := read.features.skipped:
+                index = read.features.skipped_at[0]
+                raise InputError(f"image {index} cannot be scored: {skipped[0]['reason']}")
+            return in_batches(self._classifier.class_scores, read, "Classifying", run)
 
     def encode(
         self,

@@ -75,6 +75,7 @@ class RegionClassifier:
         images: RegionImages,
         labels: np.ndarray,
         units: np.ndarray,
+        weights: np.ndarray,
         groups: np.ndarray,
         method: str,
         words: int,
@@ -106,7 +107,7 @@ class RegionClassifier:
             encoded = (encoded - mean) / spread
             affinities = class_means(encoded, labels)
         svm = KernelSVM("chi2" if codebook.histogram else "rbf", random_state=seed)
-        svm.fit(encoded, labels, units)
+        svm.fit(encoded, labels, units, weights)
         runtime.progress("Training the SVM", 1, 1)
         return cls(vision, codebook, mean, spread, svm, affinities)
 

@@ -33,6 +33,7 @@ from sidelight.workflows.classify.region_classifier import (
     parse_vision,
 )
 from sidelight.workflows.classify.repeats import TrainingImages, bursts, fingerprints
+from sidelight.workflows.classify.weights import WeightTable
 
 __all__ = ["METHODS", "Model", "load_model", "train"]
 
@@ -46,6 +47,7 @@ def train(
     label: Any = None,
     *,
     by: Any = None,
+    weights: Any = None,
     method: str = "portmanteau",
     words: int | None = None,
     cues: str | Iterable[str] | None = None,
@@ -66,6 +68,8 @@ def train(
         folder's subfolders are the classes, and several sources are one class each.
     by : for the D2C2 methods, the side information that the codebook is learnt from. By default
         it is the label.
+    weights : how much each image counts in fitting and validation: a table file or a data frame
+        with the columns "path" and "weight", such as `balance` gives. A weight of 0 leaves it out.
     method : "portmanteau", "late-fusion", "early-fusion" or "attention", on local cues; "d2c2",
         "d2c2-unique", "d2c2-common", "bow" or "bow-max", on regions.
     words : size of the vocabulary; by default 500 on local cues and 200 on regions.
@@ -87,12 +91,22 @@ def train(
     if local and backbone != DEFAULT_BACKBONE and DEEP not in local_cues:
         raise InputError(f"the backbone {backbone!r} is used only by the deep cue; add 'deep'")
 
+    table = None if weights is None else WeightTable(weights)
+
     collection = open_collection(source, run, reading)
     classes = collection.grouping(label)
     _check_classes(classes, classes.codes[classes.codes >= 0], "image")
     groups = _side_information(collection, by, classes) if method.startswith("d2c2") else classes
     rows, skipped = labelled_only(collection, classes)
     rows = rows[collection.in_order(rows)]
+    weights = np.ones(len(collection))
+    if table is not None:
+        weights[rows] = table.weights([collection.items[row] for row in rows])
+        unwanted, rows = rows[weights[rows] == 0], rows[weights[rows] > 0]
+        skipped += [
+            {"path": collection.items[i].path, "reason": "its weight is 0"} for i in unwanted
+        ]
+        _check_classes(classes, classes.codes[rows], "image with a weight above 0")
     items = [collection.items[row] for row in rows]
 
     images: Any
@@ -105,7 +119,7 @@ def train(
         images = describe_regions(items, vision, run)
     features = require_readable(images)
     rows = rows[features.kept]
-    labels = classes.codes[rows]
+    labels, weights = classes.codes[rows], weights[rows] / weights[rows].mean()
     _check_classes(classes, labels, "readable image")
 
     prints = fingerprints(features.items, run)
@@ -114,11 +128,11 @@ def train(
     with single_threaded_libraries():
         if vision is None:
             classifier = LocalClassifier.fit(
-                images, labels, units, method, words, backbone, seed, run
+                images, labels, units, weights, method, words, backbone, seed, run
             )
         else:
             classifier = RegionClassifier.fit(
-                images, labels, units, groups.codes[rows], method, words, vision, seed, run
+                images, labels, units, weights, groups.codes[rows], method, words, vision, seed, run
             )
     training = {
         "method": method,
@@ -126,6 +140,7 @@ def train(
         "images": np.bincount(labels).tolist(),
         "label": label if isinstance(label, str) else None,
         "by": None if groups is classes else groups.key,
+        "weighted": table is not None,
         "seed": seed,
         **collection.reading.to_json(),
     }
