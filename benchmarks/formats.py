@@ -23,7 +23,7 @@ from PIL import Image, ImageCms
 import sidelight
 from sidelight.collection import Item, read_collection, read_picture
 from sidelight.collection.decode.images import read_image
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.vision.settings import DETAILS
 
 SIZE = DETAILS["normal"].decoded

@@ -6,7 +6,7 @@ Names are imported on first use, so that ``sidelight --help`` does not wait for 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 if TYPE_CHECKING:
     from sidelight.collection import register_reader

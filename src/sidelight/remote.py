@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from PIL import Image
 from sidelight.collection import read_collection, read_picture, register_reader
 from sidelight.collection.annotations.objects import objects_of, read_shapes
 from sidelight.collection.sources import registry
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 
 # The images are 96 x 64. The last has no object.

@@ -17,7 +17,7 @@ from PIL import Image
 from sidelight.collection import content_key, files, read_collection, read_picture
 from sidelight.collection.annotations.objects import read_shapes
 from sidelight.collection.sources import limits
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 
 

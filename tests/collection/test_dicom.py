@@ -10,7 +10,7 @@ from pydicom import encaps, uid
 
 import sidelight
 from sidelight.collection import read_collection, read_picture
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import open_collection
 

@@ -9,7 +9,7 @@ import pytest
 
 from sidelight.collection import content_key, read_collection, read_picture
 from sidelight.collection.sources import limits
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 
 @pytest.fixture

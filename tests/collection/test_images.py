@@ -15,7 +15,7 @@ from PIL import Image, ImageCms, ImageFile
 
 from sidelight.collection import Item, content_key, read_picture
 from sidelight.collection.decode.colour import space_of, to_srgb
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 STORED = {  # how an upright picture is stored under each EXIF orientation
     1: lambda a: a,

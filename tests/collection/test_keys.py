@@ -12,7 +12,7 @@ from sidelight.collection import read_collection, summarise_keys
 from sidelight.collection.keys import derived
 from sidelight.collection.keys.earth import sun_elevation
 from sidelight.collection.keys.grouping import group_values
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 SYDNEY, OSLO, TROMSO = (-33.87, 151.21), (59.91, 10.75), (69.65, 18.96)
 

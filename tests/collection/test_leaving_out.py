@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sidelight.collection import read_collection
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 
 def mask(number):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from sidelight.collection import content_key, read_collection, read_picture
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import open_collection
 

@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 from sidelight.collection import Reading, read_collection
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import sidelight
 from sidelight import remote
 from sidelight.collection import content_key, read_collection, read_picture
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.store.cache import Cache
 
 SIGNATURE = "?X-Amz-Credential=KEY%2Fs3&X-Amz-Signature=SECRET"

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 from sidelight.collection import Reading, content_key, read_picture
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import open_collection
 

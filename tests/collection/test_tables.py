@@ -8,7 +8,7 @@ import pytest
 
 from sidelight.collection import read_collection
 from sidelight.collection.sources import limits
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 FILES = ["a/1.jpg", "a/é.jpg", "b/3.jpg"]
 SITES = ["007", "NA", "x, y"]

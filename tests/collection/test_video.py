@@ -9,7 +9,7 @@ import pytest
 from sidelight.collection import Item, content_key, digests, read_collection, read_picture
 from sidelight.collection.video import frames, shots
 from sidelight.collection.video.shots import scan_video
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 
 class Memo(dict):

@@ -18,7 +18,7 @@ from PIL import Image
 from polars.testing import assert_frame_equal
 
 import sidelight
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution import cluster as cluster_module
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from sidelight.collection import Item, digests
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features import cached as features
 from sidelight.features import extraction

@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.devices import check_device
 from sidelight.learn.scan import products
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store.atomic import check_replaceable, replace_folder, write_file
 
 

@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store import pruning
 from sidelight.store.cache import Cache
 from sidelight.store.storage import DAY

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.picture import Picture
 from sidelight.vision import describe
 from sidelight.vision.backbone.base import Backbone, Layers, patch_grid

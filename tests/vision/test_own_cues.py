@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.picture import Picture
 from sidelight.vision import cues
 from sidelight.vision.cues import register_cue

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.cues import CLASSIC
 from sidelight.vision.settings import VisionSettings
 

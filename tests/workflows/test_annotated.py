@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 
 import sidelight
 from sidelight.collection import read_collection
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 COUNT = 160
 SIDES = ["ab"[number % 2] for number in range(COUNT)]

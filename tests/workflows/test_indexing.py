@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import sidelight
 from sidelight.cli.app import app
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.workflows.indexing import cache_usage, prune_cache
 
 

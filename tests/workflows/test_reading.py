@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import sidelight
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import prepare
 from sidelight.features.extraction import open_collection

@@ -9,7 +9,7 @@ import typer
 from sidelight import __version__
 from sidelight.cli import compare, demo, find, indexing, surveying, training
 from sidelight.cli.terminal import tolerate_any_encoding
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 app = typer.Typer(
     add_completion=False,

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from sidelight.cli import options
 from sidelight.cli.printing import deliver
 from sidelight.cli.terminal import progress_bars
-from sidelight.errors import InputError, NothingReadableError
+from sidelight.exceptions import InputError, NothingReadableError
 
 app = typer.Typer()
 

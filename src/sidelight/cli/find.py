@@ -9,7 +9,7 @@ from typer import Option
 from sidelight.cli import options
 from sidelight.cli.printing import deliver
 from sidelight.cli.terminal import progress_bars
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 if TYPE_CHECKING:
     from sidelight.results.pattern import Pattern

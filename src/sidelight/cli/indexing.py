@@ -7,7 +7,7 @@ import typer
 
 from sidelight.cli import options
 from sidelight.cli.terminal import print_json, print_skipped, print_text, progress_bars
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 app = typer.Typer()
 

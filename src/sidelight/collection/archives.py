@@ -13,7 +13,7 @@ from itertools import islice
 from typing import IO, Any, ClassVar
 
 from sidelight.collection.sources import limits
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 _ROWS_A_BATCH = 32

@@ -20,7 +20,7 @@ from sidelight.collection.keys.splits import SPLITS, split_of
 from sidelight.collection.keys.values import Column, key_name, merge_rows, texts
 from sidelight.collection.reading import Reading
 from sidelight.collection.sources.part import ABSENT, Levels, levels_below_shared_folder
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Progress, silent
 
 ENOUGH_VIDEOS = 7

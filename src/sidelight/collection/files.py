@@ -18,7 +18,7 @@ from typing import IO, Any, NamedTuple
 
 from sidelight import remote
 from sidelight.collection.archives import Archive, open_archive
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 RAW_SUFFIXES = [
     "arw",

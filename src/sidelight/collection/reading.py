@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sidelight.collection.decode.ranges import FLOAT, INTEGER, Span
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 Globs = str | Iterable[str] | None
 Numbers = str | Sequence[float] | None

@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 import sidelight
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.devices import import_extra
 from sidelight.execution.runtime import Runtime
 from sidelight.execution.threads import worker_thread

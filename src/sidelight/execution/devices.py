@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 
 def import_extra(module: str, extra: str, needed_for: str) -> Any:

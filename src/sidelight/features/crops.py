@@ -8,7 +8,7 @@ import numpy as np
 
 from sidelight.collection import Item, read_picture
 from sidelight.collection.decode.items import DECODER
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset

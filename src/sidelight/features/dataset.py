@@ -10,7 +10,7 @@ import numpy as np
 from sidelight.collection import Collection, Grouping, Reading
 from sidelight.collection.annotations.objects import CLASS_KEY, read_shapes
 from sidelight.comparison import Group
-from sidelight.errors import InputError, NothingReadableError
+from sidelight.exceptions import InputError, NothingReadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.annotations import Annotated
 from sidelight.features.extraction import Features, extract

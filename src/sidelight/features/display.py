@@ -9,7 +9,7 @@ from sidelight.collection import Collection, Item, Reading, content_key
 from sidelight.collection.decode.items import DECODER, item_samples, may_hold_samples
 from sidelight.collection.decode.ranges import Extent, Span, kind_of_samples, settle
 from sidelight.collection.decode.samples import Display
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.store.cache import Cache

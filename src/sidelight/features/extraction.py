@@ -19,7 +19,7 @@ from sidelight.collection import (
 )
 from sidelight.collection.annotations.objects import objects_of
 from sidelight.collection.decode.items import DECODER
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.devices import check_device
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime

@@ -7,7 +7,7 @@ import numpy as np
 
 from sidelight.collection import Item, read_picture
 from sidelight.collection.decode.items import DECODER, content_key
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.folds import balanced_sample
 
 BagList = Any

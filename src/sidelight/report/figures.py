@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from PIL import Image, ImageDraw
 
 from sidelight.comparison import Comparison, Example, PatternSummary
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.report import charts, outline, wording
 from sidelight.report.shares import shares_now
 from sidelight.report.thumbnails import open_thumbnail

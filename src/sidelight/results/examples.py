@@ -10,7 +10,7 @@ import numpy as np
 
 from sidelight.collection import Item, read_picture
 from sidelight.comparison import Example, Role
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.report.outline import PROMINENT

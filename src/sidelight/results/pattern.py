@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sidelight.comparison import PatternSummary
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions
 from sidelight.store import results
 

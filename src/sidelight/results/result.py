@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sidelight.comparison import Comparison, Group, Overall
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.report import text
 from sidelight.report.page import render_report
 from sidelight.results.masks import Masks

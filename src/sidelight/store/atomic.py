@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 StrPath = str | os.PathLike[str]
 

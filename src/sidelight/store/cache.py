@@ -20,7 +20,7 @@ from functools import cache
 import numpy as np
 from platformdirs import user_cache_path
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store import records
 from sidelight.store.storage import Folder, open_storage
 

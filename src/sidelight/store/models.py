@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from sidelight import __version__
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store import outputs
 
 FORMAT = 1

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store import atomic
 from sidelight.store.atomic import StrPath
 from sidelight.store.cache import Cache

@@ -25,7 +25,7 @@ from sidelight.comparison import (
     Overall,
     PatternSummary,
 )
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store import exports, outputs
 
 FORMAT = 2

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from sidelight import remote
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.store.atomic import write_file
 
 T = TypeVar("T")

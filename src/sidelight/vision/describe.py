@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.picture import Picture
 from sidelight.vision.backbone import load_backbone

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.backbone import DEFAULT_BACKBONE
 from sidelight.vision.cues import CLASSIC, get_cue
 from sidelight.vision.ignoring import Box, outside

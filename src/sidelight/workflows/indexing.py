@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, Unpack
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions
 from sidelight.store import pruning
 from sidelight.store.cache import Cache

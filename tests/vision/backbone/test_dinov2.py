@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.vision.backbone import DEFAULT_BACKBONE, base, load_backbone, patch_grid
 from sidelight.vision.backbone.dinov2 import Dinov2
 from sidelight.vision.backbone.files import ModelFiles, _bar_class

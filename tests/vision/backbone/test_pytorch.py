@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.backbone import load_backbone
 from sidelight.vision.backbone.batching import Batcher
 from sidelight.vision.backbone.files import ModelFiles

@@ -11,7 +11,7 @@ from sidelight.collection.annotations.shapes import Shape
 from sidelight.collection.digests import Memo, file_digest
 from sidelight.collection.sources.limits import MAX_MAP_CLASSES
 from sidelight.collection.sources.masks import labels_of, pack_colours
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 _WHITE = 255
 

@@ -14,7 +14,7 @@ from sidelight.collection.digests import Memo
 from sidelight.collection.files import printable
 from sidelight.collection.item import Item
 from sidelight.collection.sources.masks import OwnRegions
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 

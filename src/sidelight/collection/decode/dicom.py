@@ -8,7 +8,7 @@ import numpy as np
 from sidelight.collection import files
 from sidelight.collection.decode.samples import Samples
 from sidelight.collection.sources.limits import check_size
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 PREAMBLE = 132
 """Bytes up to the end of the signature."""

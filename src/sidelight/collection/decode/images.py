@@ -35,7 +35,7 @@ from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.decode.shrinking import reduction
 from sidelight.collection.decode.tags import Coded, coded_space
 from sidelight.collection.sources.limits import check_size
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.picture import Picture
 
 _TIFF = (b"II", b"MM")

@@ -11,7 +11,7 @@ from sidelight.collection.digests import Memo, file_digest, stream_digest
 from sidelight.collection.files import is_packed, is_url, open_file, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.sources.limits import MIN_SIDE
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.picture import Picture
 
 _VERSION = 3

@@ -8,7 +8,7 @@ from PIL import Image
 
 from sidelight.collection.decode import ranges
 from sidelight.collection.decode.pixels import to_picture
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.picture import Picture
 
 

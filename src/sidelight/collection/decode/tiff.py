@@ -11,7 +11,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from sidelight.collection.decode.samples import Samples, choose_bands
 from sidelight.collection.sources.limits import MAX_BANDS, MAX_PIXELS, MIN_SIDE, check_size
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 _ORIENTATION, _ICC_PROFILE, _NO_DATA = 274, 34675, 42113
 _GEOGRAPHIC = (33550, 33922, 34264, 34735, 42112, _NO_DATA)

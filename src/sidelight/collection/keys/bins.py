@@ -20,7 +20,7 @@ import numpy as np
 from sidelight.collection.keys.dates import Moment, Precision, parse_dates
 from sidelight.collection.keys.grouping import Grouping, group_codes, group_values
 from sidelight.collection.keys.numbers import format_number, parse_numbers
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 PERIODS: dict[str, tuple[Precision, Callable[[datetime], str]]] = {
     "decade": (Precision.YEAR, lambda when: f"{when.year // 10 * 10}s"),

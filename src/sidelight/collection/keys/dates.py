@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from sidelight.collection.keys.values import Column, means_nothing
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})([/.:-])(\d{1,2})\2(\d{1,2})(?!\d)(.*)")

@@ -16,7 +16,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from sidelight.collection.decode.images import open_image
 from sidelight.collection.files import open_file, read_text
 from sidelight.collection.item import Item
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 _DAMAGE = (ValueError, TypeError, KeyError, IndexError, ArithmeticError, SyntaxError, struct.error)
 _ISO_6709 = re.compile(r"([+-]\d+\.?\d*)([+-]\d+\.?\d*)")

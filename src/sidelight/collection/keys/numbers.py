@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from sidelight.collection.keys.values import Column, means_nothing
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _DECORATION = str.maketrans("−", "-", " \u00a0\u202f'’%$€£")  # noqa: RUF001
 _GROUPED = r"[+-]?(\d+|[1-9]\d{{0,2}}({thousands}\d{{2,3}})*{thousands}\d{{3}})?({point}\d*)?"

@@ -8,7 +8,7 @@ import numpy as np
 from sidelight.collection.collection import Collection, NoValuesError
 from sidelight.collection.keys.derived import DERIVED, LATITUDE_COLUMNS, LONGITUDE_COLUMNS
 from sidelight.collection.keys.grouping import Grouping
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _COORDINATE_WORDS = {*LATITUDE_COLUMNS, *LONGITUDE_COLUMNS, "gps", "coordinates", "coords"}
 _COORDINATE_PAIR = re.compile(r"\d\.\d{3,}°? ?[NS]?[,; ]+[+-]?\d+\.\d{3,}")

@@ -14,7 +14,7 @@ from sidelight.collection.keys.numbers import parse_numbers
 from sidelight.collection.keys.values import is_missing, means_nothing, texts
 from sidelight.collection.sources.masks import CORNERS, FRACTIONS_UP_TO
 from sidelight.collection.sources.path_columns import Cells
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _EDGES = [
     ("xmin", "ymin", "xmax", "ymax"),

@@ -20,7 +20,7 @@ from sidelight.collection.files import RAW_SUFFIXES, kind_of, open_file, split, 
 from sidelight.collection.item import Item
 from sidelight.collection.sources.pairing import ANNOTATION_WORD
 from sidelight.collection.sources.part import Part
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 

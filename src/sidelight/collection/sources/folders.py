@@ -18,7 +18,7 @@ from sidelight.collection.sources.limits import check_count
 from sidelight.collection.sources.pairing import pair, parallel_files
 from sidelight.collection.sources.part import ABSENT, Levels, Part, concatenate, file_item
 from sidelight.collection.sources.registry import read_all
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 
 _EVALUATION, _PLOT = "evaluation.json", "confusion.png"

@@ -1,6 +1,6 @@
 """How much a collection may hold. Input past a limit is refused before it fills the memory."""
 
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 MAX_IMAGES = 5_000_000
 """Images in a collection, and rows in a table."""

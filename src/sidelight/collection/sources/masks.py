@@ -18,7 +18,7 @@ from sidelight.collection.keys.numbers import parse_numbers
 from sidelight.collection.keys.values import is_missing, texts
 from sidelight.collection.sources.limits import MAX_REGIONS
 from sidelight.collection.sources.memory import as_array
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.picture import Picture
 
 _MASK_COLUMNS = ("mask", "masks", "mask_path")

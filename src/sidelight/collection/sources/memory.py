@@ -22,7 +22,7 @@ from sidelight.collection.decode.pixels import to_picture
 from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.files import absolute, open_file
 from sidelight.collection.sources.limits import MIN_SIDE, check_size
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.picture import Picture
 
 IMAGE_FIELDS = ("image", "img", "images", "pixel_values", "pixels", "photo")

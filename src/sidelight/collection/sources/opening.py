@@ -27,7 +27,7 @@ from sidelight.collection.sources.registry import read_file
 from sidelight.collection.sources.rows import read_cells, read_files, read_samples
 from sidelight.collection.sources.tables import from_columns, from_frame, from_records, is_frame
 from sidelight.collection.video.keyframes import open_videos
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Progress, Runtime, silent
 
 _KINDS = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from sidelight.collection.keys.values import is_missing, key_name, texts
 from sidelight.collection.sources.locating import AmbiguousPathError
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 PATH_COLUMNS = (
     *("path", "filepath", "file_path", "image_path", "img_path", "video_path"),

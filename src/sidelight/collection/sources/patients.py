@@ -15,7 +15,7 @@ from sidelight.collection.decode.dicom import is_dicom
 from sidelight.collection.item import Item
 from sidelight.collection.keys.values import Column, texts
 from sidelight.collection.sources.part import ABSENT
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 

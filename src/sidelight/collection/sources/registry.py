@@ -13,7 +13,7 @@ from sidelight.collection.sources.locating import Locator
 from sidelight.collection.sources.part import Part
 from sidelight.collection.sources.rows import read_cells
 from sidelight.collection.sources.tables import from_frame, from_records, is_frame
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 
 class Reader(NamedTuple):

@@ -14,7 +14,7 @@ from sidelight.collection.files import SHEET_SUFFIXES, kind_of, open_file, print
 from sidelight.collection.keys.values import key_name
 from sidelight.collection.sources.limits import check_count
 from sidelight.collection.sources.path_columns import Cells, NoPathsError, path_fields
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 T = TypeVar("T")
 

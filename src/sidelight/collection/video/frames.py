@@ -16,7 +16,7 @@ from sidelight.collection.decode.colour import space_of
 from sidelight.collection.decode.pixels import to_picture
 from sidelight.collection.files import is_url, open_file, stamp_of
 from sidelight.collection.sources.limits import MAX_PIXELS, check_size
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.picture import Picture
 
 _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT

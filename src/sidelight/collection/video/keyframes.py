@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sidelight.collection.digests import Memo
 from sidelight.collection.files import kind_of, skip
 from sidelight.collection.item import Item
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Progress, Runtime
 

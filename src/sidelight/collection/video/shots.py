@@ -16,7 +16,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 
 from sidelight.collection.digests import Memo, file_digest
 from sidelight.collection.video.frames import Video, video_errors
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 KEYFRAME_INTERVAL = 2.0
 """Seconds between keyframes in a long shot."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.bags import BagList, Bags, bag_sizes, check_bags, squared_distances
 from sidelight.learn.d2c2.prototypes import unit_scaling
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.bags import Bags, bag_sizes, sample_evenly
 from sidelight.learn.d2c2.codebook import Codebook
 from sidelight.learn.d2c2.common import CommonPatterns, Order, common_patterns

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.bags import bag_sizes, sample_evenly
 from sidelight.learn.d2c2.codebook import Codebook
 from sidelight.learn.d2c2.cue_space import CueSpace, any_cue, check_cues

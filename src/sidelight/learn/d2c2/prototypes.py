@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.bags import Bags, sample_evenly
 from sidelight.learn.d2c2.density_objective import Objective
 from sidelight.learn.d2c2.density_solver import choose_starts, solve

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.backbone.base import (
     IMAGENET_MEAN,
     IMAGENET_STD,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.vision.backbone.ranges import OnlyWhole, fetch_tensors, weights_folder
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.devices import check_device
 from sidelight.vision.backbone.base import Backbone, Layers, load_once, patch_grid, resize
 from sidelight.vision.backbone.batching import Batcher

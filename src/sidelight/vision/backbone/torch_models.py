@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.devices import import_extra
 from sidelight.vision.backbone.base import IMAGENET_MEAN, IMAGENET_STD, middle_depths
 from sidelight.vision.backbone.files import WEIGHTS, ModelFiles

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.cues import (
     aspect,
     borders,

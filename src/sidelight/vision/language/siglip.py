@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import softmax
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.vision.backbone.encoder import Affine, Block, Encoder, EncoderSession, products
 from sidelight.vision.backbone.files import DEFAULT_SIGLIP, ModelFiles

@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.vision.local.colour_names import NAMES as COLOURS
 
 MAX_NAMES = 20_000

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from sidelight.collection import Item
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features
 from sidelight.store.models import Parts

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sidelight.collection import Grouping
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.learn.metrics import ClassScores
 from sidelight.report.wording import counted
 from sidelight.store import outputs

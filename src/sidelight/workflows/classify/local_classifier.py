@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sidelight.collection import Item
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.learn.fusion import ColourAttention, LateFusion
 from sidelight.learn.portmanteau.estimator import Portmanteau

@@ -16,7 +16,7 @@ import numpy as np
 
 from sidelight.collection import Item, content_key, read_picture
 from sidelight.collection.decode.items import DECODER
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features, extract

@@ -11,7 +11,7 @@ import polars as pl
 from PIL import Image
 
 from sidelight.collection import Collection, Globs, Reading
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions
 from sidelight.features.extraction import open_collection
 from sidelight.learn.d2c2 import presets

@@ -12,7 +12,7 @@ import polars as pl
 
 from sidelight.collection import Collection, Grouping
 from sidelight.collection.files import printable
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sidelight.collection import Item
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features, extract
 from sidelight.learn.d2c2.presets import Codebook, fit_codebook

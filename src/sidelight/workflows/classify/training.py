@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.execution.threads import single_threaded_libraries
 from sidelight.features.extraction import open_collection

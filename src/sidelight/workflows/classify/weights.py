@@ -10,7 +10,7 @@ import numpy as np
 from sidelight.collection import Item, read_picture
 from sidelight.collection.files import absolute, printable, split
 from sidelight.collection.sources.tables import from_frame, is_frame, read_table
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 _SMALL = 32  # pixels: enough to tell whether an image can be read
 

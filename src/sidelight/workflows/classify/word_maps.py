@@ -10,7 +10,7 @@ import numpy as np
 
 from sidelight.collection import read_picture
 from sidelight.collection.files import printable
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.report import words as page

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 import sidelight
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Progress, Runtime, RuntimeOptions, check_seed, silent
 from sidelight.results.result import Result, check_destination
 from sidelight.store import atomic, outputs

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidelight.comparison import PatternSummary
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.crops import Crop, embed_crops
 from sidelight.features.dataset import Dataset

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.features.dataset import Dataset
 from sidelight.features.locating import PIXELS
 from sidelight.learn.queries.pool import Pool, unit

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sidelight.collection import Item, Reading, read_picture
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import open_collection
 from sidelight.features.views import DEEP, SCENES, SPOTS

@@ -10,7 +10,7 @@ import numpy as np
 
 from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import EVERY_IMAGE, Dataset, Key, prepare
 from sidelight.features.extraction import open_collection

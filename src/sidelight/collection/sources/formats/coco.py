@@ -16,7 +16,7 @@ from sidelight.collection.sources.pairing import pair
 from sidelight.collection.sources.part import Part
 from sidelight.collection.sources.rows import read_cells
 from sidelight.collection.sources.tables import from_records, scalars
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 _SECTION = re.compile(rb'"(images|annotations|categories|licenses|info)"\s*:\s*[\[{]')
 _START = 4096  # bytes

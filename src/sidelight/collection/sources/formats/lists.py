@@ -9,7 +9,7 @@ from sidelight.collection.keys.splits import split_of
 from sidelight.collection.sources.context import Context
 from sidelight.collection.sources.locating import AmbiguousPathError
 from sidelight.collection.sources.part import Part
-from sidelight.errors import UnreadableError
+from sidelight.exceptions import UnreadableError
 
 
 def read(paths: Sequence[str], context: Context) -> Iterator[Part]:

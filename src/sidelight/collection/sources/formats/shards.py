@@ -18,7 +18,7 @@ from sidelight.collection.sources.memory import IMAGE_FIELDS
 from sidelight.collection.sources.part import Part
 from sidelight.collection.sources.rows import read_cells
 from sidelight.collection.sources.tables import from_columns
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _MAP_FIELDS = (*MAP_COLUMNS, "label", "mask")
 _LONGEST_ROW = 2048  # bytes of one column; more is an embedding or a picture, and no key

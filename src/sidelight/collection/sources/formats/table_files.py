@@ -10,7 +10,7 @@ from sidelight.collection.sources.part import Part
 from sidelight.collection.sources.path_columns import NoPathsError
 from sidelight.collection.sources.rows import read_cells
 from sidelight.collection.sources.tables import read_table
-from sidelight.errors import InputError
+from sidelight.exceptions import InputError
 
 _MOST_TABLES = 32
 """A folder with more has a table of measurements for each image, not tables about its images."""

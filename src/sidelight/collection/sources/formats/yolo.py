@@ -15,7 +15,7 @@ from sidelight.collection.sources.formats.table_files import each
 from sidelight.collection.sources.pairing import pair
 from sidelight.collection.sources.part import Part, annotated
 from sidelight.collection.sources.rows import read_cells
-from sidelight.errors import InputError, UnreadableError
+from sidelight.exceptions import InputError, UnreadableError
 
 _LABEL_LINE = re.compile(r"\s*\d+(\.0*)?([ \t]+[-+\d.,eE]+){4}")
 _FILES_TRIED = 32
