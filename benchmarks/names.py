@@ -3,6 +3,8 @@
 A title is right if it holds the accepted words, which were fixed before any title was seen. Any
 other name counts as false, unless it is hedged as "one look of". Settings are chosen with
 --development, which uses every other set; the rest are held out.
+
+Beside the usual sets, DATA holds `rsscn7/<class>/`, `neu/<class>/` and `pacs/<style>/<class>/`.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import re
 import time
 import zlib
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ from PIL import Image
 
 import sidelight
 from benchmarks import subjects
+from benchmarks.doodles import doodle
 from benchmarks.planting import make_trial, photos
 from benchmarks.styles import STYLES
 
@@ -44,7 +48,24 @@ SUBJECTS = {
     "flowers102/lotus_lotus": "lotus|water lily",
     "flowers102/oxeye_daisy": "daisy",
     "flowers102/yellow_iris": "iris",
+    "rsscn7/cIndustry": "industr|factory|warehouse",
+    "rsscn7/gParking": r"car park|parking|\bcars\b",
+    "rsscn7/dRiverLake": "river|lake|water|pond",
+    "rsscn7/eForest": "forest|trees|wood",
+    "rsscn7/fResident": "house|resident|suburb|roof|town",
+    "rsscn7/bField": "field|farm|crop",
+    "neu/scratches": r"scratch|streak|\blines?\b",
+    "neu/patches": "patch|stain|blotch|spots",
+    "sketch/giraffe": "giraffe",
+    "sketch/dog": "dog|puppy",
+    "art_painting/guitar": "guitar",
+    "cartoon/elephant": "elephant",
+    "pacs/cartoon": "cartoon|clip art|drawing|illustration|comic",
+    "pacs/art_painting": "painting|watercolour|artwork",
 }
+_SETS = subjects.DEVELOPMENT | subjects.REPORTED
+_SETS |= {name: (f"{name}/*/*", slice(None)) for name in ("rsscn7", "neu")}
+_SETS |= {name: (f"pacs/{name}/*/*", slice(None)) for name in ("sketch", "art_painting", "cartoon")}
 # The classes that have a colour, and those that are left out since they have some of it.
 ATTRIBUTES = {
     "birds/black": ("_crow$|raven|shiny_cowbird|_ani$|grackle", "black|cormorant|cowbird|auklet"),
@@ -85,6 +106,12 @@ STYLE_WORDS = {
     "thermal": "thermal|heat|false.colour|infrared",
     "blurred": "blur|less sharp|out.of.focus",
     "grainy": "nois|grain",
+    "halftone": "halftone|dot|dither|newsprint|black.and.white|grey|colourless",
+    "embossed": "emboss|relief|engrav|grey|black.and.white|colourless",
+    "solarised": "solaris|negative|inverted|false.colour|psychedelic",
+    "oversaturated": "saturat|vivid|colourful",
+    "outlined": "outline|edge|line drawing|sketch|black.and.white|dark|grey|colourless",
+    "night_vision": "night.vision|green",
 }
 OVERLAYS = {
     "logo": "logo|badge|icon|emblem|letter",
@@ -98,6 +125,19 @@ OVERLAYS = {
     "caption": "caption|label|text|subtitle",
     "sticker": r"\bdot|sticker|circle|disc\b|\bspot",
 }
+# The photos that a plain mark is drawn on, and its words.
+DOODLES = {
+    "cross": ("chest_xrays/no_findings/*", "cross|plus"),
+    "triangle": ("rsscn7/*/*", "triangle"),
+    "star": ("rsscn7/*/*", "star"),
+    "scale_bar": ("neu/*/*", "scale bar|ruler|text|label|number|measurement"),
+    "box": ("corel1000/*/*", "box|rectangle|square|frame"),
+    "smiley": ("corel1000/*/*", "smil|emoji|emoticon"),
+    "hair": ("flowers102/train/*/*", r"hair|\bline\b|thread|scratch|squiggle|pen mark|scribble"),
+    "black_bar": ("flowers102/train/*/*", r"\bbar\b|redact|rectangle|box"),
+    "side_marker": ("neu/*/*", "letter|marker|text"),
+    "scribble": ("chest_xrays/no_findings/*", r"scribble|pen mark|handwriting|signature|\bline"),
+}
 _POOLS = {
     "birds": ["birds-train", "birds200"],
     "flowers": ["flowers-train", "flowers102"],
@@ -109,10 +149,36 @@ def half(keys, development):
     return list(keys)[0 if development else 1 :: 2]
 
 
+def files(data, pattern):
+    """The same few hundred files every time, in random order."""
+    paths = sorted(map(str, Path(data).absolute().glob(pattern)))
+    return np.random.default_rng(0).permutation(paths)[: 2 * GROUP].tolist()
+
+
+def altered(key, pool, work, alter):
+    """The table in which the members are the first photos of a pool, altered."""
+    (work / key).mkdir(parents=True, exist_ok=True)
+    members = [str(work / key / f"{index}.png") for index in range(MEMBERS)]
+    for source, target in zip(pool, members, strict=False):
+        with Image.open(source) as photo:
+            alter(photo.convert("RGB")).save(target, compress_level=1)
+    return table_of(key, members, pool[MEMBERS:])
+
+
+def restyled(key, photo):
+    return Image.fromarray(STYLES[key](np.asarray(photo)))
+
+
+def doodled(key, rng, photo):
+    return doodle(key, photo, rng)[0]
+
+
 def subject_photos(data, key):
     """The photos of a class such as "caltech/bike", and those of its set's other classes."""
     name, subject = key.split("/")
-    pattern, some = (subjects.DEVELOPMENT | subjects.REPORTED)[name]
+    if name == "pacs":  # here the class is a style, and the other images are photos
+        return files(data, f"pacs/{subject}/*/*"), files(data, "pacs/photo/*/*")
+    pattern, some = _SETS[name]
     classes = subjects.classes(data, pattern, some.start, some.stop, some.step)
     return classes[subject], [p for other in classes if other != subject for p in classes[other]]
 
@@ -134,17 +200,14 @@ def trials(data, work, development):
         others = [path for kind, path in pool if not re.search(f"{having}|{unsure}", kind)]
         yield "attribute", key, rf"\b{colour}\b", table_of(key, members, others)
     for number, key in enumerate(half(STYLE_WORDS, development)):
-        pool, folder = photos(data, _POOLS["plain"][number]), work / key
-        folder.mkdir(parents=True, exist_ok=True)
-        members = [str(folder / f"{index}.png") for index in range(MEMBERS)]
-        for source, target in zip(pool, members, strict=False):
-            with Image.open(source) as photo:
-                styled = STYLES[key](np.asarray(photo.convert("RGB")))
-            Image.fromarray(styled).save(target, compress_level=1)
-        yield "style", key, STYLE_WORDS[key], table_of(key, members, pool[MEMBERS:])
+        pool = photos(data, _POOLS["plain"][number % 5])
+        yield "style", key, STYLE_WORDS[key], altered(key, pool, work, partial(restyled, key))
     for number, key in enumerate(half(OVERLAYS, development)):
         trial = make_trial(data, work, _POOLS["plain"][number], key, number, MEMBERS, size=GROUP)
         yield "overlay", key, OVERLAYS[key], trial.table
+    for key in half(DOODLES, development):
+        (pattern, words), alter = DOODLES[key], partial(doodled, key, np.random.default_rng(0))
+        yield "overlay", key, words, altered(key, files(data, pattern), work, alter)
 
 
 def judge(pattern, accepted):

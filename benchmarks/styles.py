@@ -55,7 +55,37 @@ def grainy(pixels):
     return np.clip(pixels + noise, 0, 255).astype(np.uint8)
 
 
+def halftone(pixels):
+    y, x = np.indices(pixels.shape[:2]) * 2 * np.pi / max(min(pixels.shape[:2]) / 48, 4)
+    return _colour(255 * (_grey(pixels) > 127 + 63 * (np.cos(x) + np.cos(y))))
+
+
+def embossed(pixels):
+    slope = cv2.Sobel(cv2.GaussianBlur(_grey(pixels), (0, 0), 1), cv2.CV_32F, 1, 0)
+    return _colour(np.clip(128 + 0.7 * slope, 0, 255))
+
+
+def solarised(pixels):
+    return np.where(pixels < 128, 2 * pixels, 2 * (255 - pixels))
+
+
+def oversaturated(pixels):
+    grey = _grey(pixels)[..., None].astype(float)
+    return np.clip(grey + 4 * (pixels - grey), 0, 255).astype(np.uint8)
+
+
+def outlined(pixels):
+    return _colour(cv2.Canny(cv2.GaussianBlur(_grey(pixels), (0, 0), 1.2), 40, 100))
+
+
+def night_vision(pixels):
+    return np.clip(_colour(_grey(pixels)) * np.array([0.2, 1.2, 0.2]), 0, 255).astype(np.uint8)
+
+
 STYLES = {
     style.__name__: style
-    for style in (sketch, negative, sepia, poster, pixelated, fog, night, thermal, blurred, grainy)
+    for style in (
+        *(sketch, negative, sepia, poster, pixelated, fog, night, thermal, blurred, grainy),
+        *(halftone, embossed, solarised, oversaturated, outlined, night_vision),
+    )
 }
