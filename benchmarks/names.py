@@ -1,7 +1,7 @@
 """Is the first finding's title right, for a known difference in 40 of 100 photos against none?
 
 A title is right if it holds the accepted words, which were fixed before any title was seen. Any
-other name counts as false, unless it is hedged as "one look of". Settings are chosen with
+other name counts as false, unless it is hedged, as by "one look of". Settings are chosen with
 --development, which uses every other set; the rest are held out.
 
 Beside the usual sets, DATA holds `rsscn7/<class>/`, `neu/<class>/` and `pacs/<style>/<class>/`.
@@ -216,7 +216,8 @@ def judge(pattern, accepted):
         return "vague"
     if re.search(accepted, pattern.name or pattern.description, re.IGNORECASE):
         return "right"
-    return "false" if pattern.name and not pattern.name.startswith("one look of") else "vague"
+    hedged = re.search("^one look of|among other things$", pattern.name or "")
+    return "false" if pattern.name and not hedged else "vague"
 
 
 class Stopwatch:

@@ -9,30 +9,44 @@ def crops(*rows):
 
 
 def test_a_name_that_fits_everything_loses_to_one_that_sets_the_pattern_apart():
-    assert choose_name(crops([-1, -2]), crops([-1, -9])) == Chosen(1, False)
+    assert choose_name(crops([-1, -2]), crops([-1, -9])) == Chosen(1)
 
 
 def test_a_name_that_only_misfits_less_than_elsewhere_loses():
-    assert choose_name(crops([-2, -9]), crops([-6, -19])) == Chosen(0, False)
+    assert choose_name(crops([-2, -9]), crops([-6, -19])) == Chosen(0)
 
 
 def test_a_name_that_the_lookalikes_have_too_is_marked_as_shared():
-    assert choose_name(crops([0, -12]), crops([-1, -12])) == Chosen(0, True)
+    assert choose_name(crops([0, -12]), crops([-1, -12])) == Chosen(0, shared=True)
 
 
 def test_a_name_must_hold_for_the_members_that_did_not_choose_it():
-    choosers, checkers = [2, -3, -9], [-9, -3, -9]
-    assert choose_name(crops(choosers, checkers), crops([-12] * 3)) == Chosen(1, False)
-    assert choose_name(crops([2, -9, -9, -12], [-12, -9, -9, 2]), crops([-12] * 4)) is None
+    choosers, checkers = [2, -3, -9], [-12, -3, -9]
+    assert choose_name(crops(choosers, checkers), crops([-12] * 3)) == Chosen(1)
 
 
 def test_the_name_that_is_true_of_all_the_members_beats_one_that_fits_most():
-    species, colour = [1, 1, 1, 1, 1, 1, -6, -6], [-1] * 8
-    assert choose_name(np.transpose([species, colour]), crops([-9, -9])) == Chosen(1, False)
+    narrow, general = [1, 1, 1, 1, 1, -11, -11, -11], [-2] * 8
+    assert choose_name(np.transpose([narrow, general]), crops([-9, -9])) == Chosen(1)
+
+
+def test_a_name_that_is_true_of_only_most_members_is_marked_as_partial():
+    members = np.array([[1.0, -12]] * 5 + [[-12, 1]] * 3)
+    assert choose_name(members, crops([-12, -12])) == Chosen(0, partial=True)
+    assert choose_name(members, crops([1, -12])) is None
+
+
+def test_a_true_name_need_not_be_any_members_best():
+    scenes = np.where(np.eye(8), 0, -12)
+    assert choose_name(np.c_[scenes, [-3] * 8], crops([-12] * 9)) == Chosen(8)
+
+
+def test_members_with_nothing_in_common_get_no_name():
+    assert choose_name(np.where(np.eye(8), 0.0, -12), crops([-12] * 8)) is None
 
 
 def test_there_is_no_name_when_none_fits_or_none_can_be_checked():
-    assert choose_name(crops([-9, -8]), crops([-20, -20])) is None
+    assert choose_name(crops([-11, -10]), crops([-16, -16])) is None
     assert choose_name(crops([0, 0])[:1], crops([-9, -9])) is None
 
 

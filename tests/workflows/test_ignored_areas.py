@@ -9,7 +9,7 @@ from PIL import Image
 import sidelight
 from sidelight.collection import Item, read_picture
 from sidelight.execution.runtime import Runtime
-from sidelight.features.crops import crop_pixels
+from sidelight.features.crops import cut_out
 from sidelight.report.thumbnails import open_thumbnail
 from sidelight.results.examples import ExampleRequest, make_examples
 from sidelight.store import records
@@ -68,5 +68,5 @@ def test_a_close_up_avoids_the_cover(tmp_path, carrier):
 
 def test_the_naming_model_sees_none_of_it(tmp_path):
     item, box = draw(tmp_path / "a.jpg"), (0.1, 0.1, 0.5, 0.5)
-    assert has_red(crop_pixels(item, box, 1.1, ()))
-    assert not any(has_red(crop_pixels(item, box, margin, IGNORE)) for margin in (1.1, 3))
+    assert has_red(cut_out(item, box, None, ())[0])
+    assert not any(has_red(cut_out(item, one, None, IGNORE)[0]) for one in (box, (0, 0, 1, 1)))

@@ -1,11 +1,15 @@
+from pathlib import Path
+from typing import get_args
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import sidelight
 from sidelight.collection import Item
-from sidelight.features.crops import crop_pixels
+from sidelight.features.crops import cut_out
 from sidelight.vision.language.siglip import Siglip
+from sidelight.vision.language.vocabulary import Kind, log_priors, read_vocabulary
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff import naming
 
@@ -21,10 +25,10 @@ class ColourModel:
     def __init__(self, *_):
         pass
 
-    def embed_image(self, pixels, grid):
+    def embed_image(self, pixels, grid, focus):
         ColourModel.embedded += 1
-        red, green, blue = np.moveaxis(pixels.astype(int), -1, 0)
-        return np.array([(blue > green + 60).any(), (green > red + 30).mean() > 0.2], float)
+        red, green, blue = np.moveaxis(pixels[focus].astype(int), -1, 0)
+        return np.array([(blue > green + 60).any(), (green > red + 30).mean() > 0.5, 1], float)
 
     def logits(self, images, texts):
         return 10 * images @ texts.T - 10
@@ -33,7 +37,7 @@ class ColourModel:
 @pytest.fixture
 def colour_model(monkeypatch):
     def embed(model, phrases, runtime):
-        return np.array([["blue" in one, "green" in one] for one in phrases], float)
+        return np.array([["blue" in one, "green" in one, 0] for one in phrases], float)
 
     monkeypatch.setattr(naming, "Siglip", ColourModel)
     monkeypatch.setattr(naming, "embed_phrases", embed)
@@ -102,6 +106,29 @@ def test_a_name_that_both_groups_deserve_is_hedged(tmp_path, colour_model):
     assert marked(result).name == "one look of blue square"
 
 
+def test_a_file_that_goes_during_naming_costs_no_name(tmp_path, colour_model, monkeypatch):
+    def embed_crops(model, dataset, crops, *rest):
+        for crop in (crops[0], crops[-1], crops[-12]):
+            Path(dataset.features.items[crop.row].path).unlink(missing_ok=True)
+        return embed(model, dataset, crops, *rest)
+
+    embed = naming.embed_crops
+    monkeypatch.setattr(naming, "embed_crops", embed_crops)
+    folder = draw(tmp_path / "images", {"marked": (20, 60, 230), "plain": None})
+    options = {"vocabulary": ["blue square", "pizza"], "cache": tmp_path / "cache"}
+    assert marked(sidelight.diff(folder, cues=CUES, **options)).name == "blue square"
+
+
+def test_a_name_is_possible_only_for_what_it_can_be_true_of():
+    measure, overlay, small, large = (
+        dict(zip(read_vocabulary(), log_priors(kind), strict=True)) for kind in get_args(Kind)
+    )
+    assert measure["sepia photo"] > measure["horse"] == -np.inf
+    assert overlay["timestamp"] > overlay["horse"] > overlay["selfie"] == -np.inf
+    assert small["arrow"] > large["arrow"] == -np.inf
+    assert large["animal"] > large["black bird"] > large["crow"]
+
+
 @pytest.mark.model
 def test_the_real_model_names_a_blue_square(squares):
     assert marked(sidelight.diff(squares, cues=CUES, name=True)).name == "blue square"
@@ -137,6 +164,6 @@ def test_a_crop_holds_its_box_wherever_that_is(tmp_path, box, shape):
     left, top, right, bottom = np.rint(np.multiply(box, 2 * shape[::-1])).astype(int)
     pixels[top:bottom, left:right] = 1
     Image.fromarray(pixels).save(tmp_path / "a.png")
-    crop = crop_pixels(Item(str(tmp_path / "a.png")), box, 1.1, ())
+    crop, focus = cut_out(Item(str(tmp_path / "a.png")), box, None, ())
     assert min(crop.shape[:2]) >= 16
-    assert crop.sum() == pixels.sum()
+    assert crop[focus].sum() == pixels.sum()

@@ -1,37 +1,45 @@
-"""Choose the name that sets a pattern's members apart from their look-alikes, and check it.
+"""Choose a name that is true of a pattern's members, and sets them apart from their look-alikes.
 
-Everything here is in log odds that a name goes with a crop, as the image-text model gives them.
+Everything here is in log odds that a name goes with a crop.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-_SHORTLIST = 3
+_SHORTLIST = 5
 _SAME = 2.0
 """Crops of one thing differ by about this much, so a smaller gap tells nothing apart."""
 
-_LEAST_FIT = -6.5
-"""The model's best name for a crop that shows nothing it knows has about these log odds."""
+_OTHER = 7.0
+"""Names that are all true of a crop lie within this of one another. A false one trails by more."""
+
+_LEAST = -5.5
+"""The best name for a crop that shows nothing the model knows has about this merit."""
+
+_NEARLY_ALL = 0.8
 
 
 class Chosen(NamedTuple):
-    """The index of a name, and whether it fits the look-alikes too."""
+    """The index of a name, whether the look-alikes have it too, and whether some members do not."""
 
     name: int
-    shared: bool
+    shared: bool = False
+    partial: bool = False
 
 
 def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
-    """The best name that passes the check, or None.
+    """The name that makes the truest title, or None.
 
-    Half of the members choose. A name's *fit* is its mean over them, and its *contrast* is the fit
-    less its mean over the look-alikes. The shortlist is by ``fit + contrast / 2``: fit alone
-    favours what describes the whole collection, and contrast alone what describes nothing in it.
+    A title says that the members have the named thing and the other groups' images do not. A
+    name's *merit* on a member is its fit plus a third of its lead over the look-alikes: fit alone
+    favours what describes the whole collection, and the lead alone what describes nothing in it.
+    It *holds* for the member unless another name has far more merit. Which of several true names
+    comes first is chance, so it need not be the best.
 
-    The other half check, since among a thousand names some fit a few crops by luck: by the same
-    score, the name must be nearly their best too. Of those that pass, the one that fits all the
-    members well and evenly wins. It is *shared* if it fits half of the look-alikes about as well.
+    Half of the members draw up a shortlist, and all then check it. A name that holds for nearly
+    all beats one that holds for half. Among equals, the winner trails each member's best name
+    least, and fits the fewest look-alikes.
 
     Parameters
     ----------
@@ -39,16 +47,17 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
     """
     if len(members) < 2:
         return None
-    baseline = lookalikes.mean(axis=0) if len(lookalikes) else 0
-    merits = members - baseline / 3  # fit + contrast / 2, on the scale of the fit
-    choosing, checking = merits[::2].mean(axis=0), merits[1::2].mean(axis=0)
-    fits = np.median(members, axis=0)
-
-    passed = []
-    for name in np.argsort(-choosing, kind="stable")[:_SHORTLIST].tolist():
-        shared = len(lookalikes) > 0 and np.mean(lookalikes[:, name] > fits[name] - _SAME) >= 0.5
-        needed = _LEAST_FIT + shared * _SAME  # what sets nothing apart must be plainly there
-        if checking[name] > checking.max() - _SAME / 2 and fits[name] > needed:
-            passed.append(Chosen(name, bool(shared)))
-    steady = members.mean(axis=0) - members.std(axis=0)
-    return max(passed, key=lambda one: steady[one.name], default=None)
+    merits, shared = members, np.zeros(members.shape[1])
+    if len(lookalikes):
+        merits = members + (members - lookalikes.mean(axis=0)) / 3
+        shared = (lookalikes > np.median(members, axis=0) - _SAME).mean(axis=0)
+    trailing = np.minimum(merits.max(axis=1, keepdims=True) - merits, _OTHER)
+    holding = (trailing < _OTHER).mean(axis=0)
+    shortlist = np.argsort(trailing[::2].mean(axis=0), kind="stable")[:_SHORTLIST]
+    seen = shortlist[np.median(merits[:, shortlist], axis=0) > _LEAST]
+    costs = trailing.mean(axis=0) + 1.5 * _SAME * shared
+    for passed in (holding >= _NEARLY_ALL, (holding >= 0.5) & (shared < 0.5)):
+        if len(names := seen[passed[seen]]):
+            name = int(names[costs[names].argmin()])
+            return Chosen(name, bool(shared[name] >= 0.5), bool(holding[name] < _NEARLY_ALL))
+    return None

@@ -52,11 +52,12 @@ def _describe(dataset: Dataset, detection: Detection, rows: np.ndarray, runtime:
     looks = remembered("looks", dataset, rows, [boxes, detection.areas[rows]], runtime, measure)
     inside, around, slopes = looks["inside"], looks["around"], looks["slopes"]
     area = box_area(boxes)
-    if area < SMALL:
-        # The box of a small thing holds some background, whose colours are taken off.
-        colour = _colours(np.clip(inside - around, 0, None), 0.08)
-        noun = "repeated mark" if isinstance(detection.detector, Template) else "shape"
-        return f"a small {colour} {noun}" if colour else f"a small {noun} of no one colour"
+    # The box of a small thing holds some background, whose colours are taken off.
+    if area < SMALL and (colour := _colours(np.clip(inside - around, 0, None), 0.08)):
+        marked = isinstance(detection.detector, Template)
+        return f"a small {colour} {'repeated mark' if marked else 'shape'}"
+    if isinstance(detection.detector, Template):
+        return "a small repeated mark" if area < SMALL else "a repeated mark"
     colour = _colours(inside, 0.25)
     if not detection.local:
         return f"a kind of scene, largely {colour}" if colour else "a kind of scene of many colours"
@@ -65,7 +66,7 @@ def _describe(dataset: Dataset, detection: Detection, rows: np.ndarray, runtime:
     texture = "smooth" if change < _SMOOTH else "textured" if change > _ROUGH else ""
     lined = change >= _SMOOTH and max(across, down) > 1.6 * min(across, down)
     words = [
-        "large" * (area > _LARGE),
+        "large" if area > _LARGE else "small" * (area < SMALL),
         texture,
         colour or "many-coloured",
         "area",

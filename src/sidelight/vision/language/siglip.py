@@ -58,10 +58,14 @@ class Siglip:
         self._towers: dict[str, _Tower] = {}
         self._loading = threading.Lock()
 
-    def embed_image(self, pixels: np.ndarray, grid: int | None = None) -> np.ndarray:
+    def embed_image(
+        self, pixels: np.ndarray, grid: int | None = None, focus: np.ndarray | None = None
+    ) -> np.ndarray:
         """The (d,) unit vector of (h, w, 3) uint8 pixels, which are squashed to a square.
 
-        The square is `grid` patches wide, by default as in training. Fewer are quicker.
+        The square is `grid` patches wide, by default as in training. Fewer are quicker. With an
+        (h, w) mask as `focus`, it is the mean of that vector and of one pooled from the mask's
+        patches alone, which tells of the region and not of what stands out beside it.
         """
         session, weights = self._tower("vision")
         positions = weights["embeddings.position_embedding.weight"]
@@ -74,7 +78,12 @@ class Siglip:
         patches = np.asarray(square, np.float32).reshape(grid, patch, grid, -1).swapaxes(1, 2)
         offsets = positions + weights["embeddings.patch_embedding.bias"]
         states = session(patches.reshape(grid * grid, -1) / 127.5 - 1, offsets)[0]
-        return _unit(_pool(states, weights, self._config("vision")))
+        pooled = [states]
+        if focus is not None:
+            shares = cv2.resize(focus.astype("f4"), (grid, grid), interpolation=cv2.INTER_AREA)
+            pooled.append(states[shares.ravel() >= shares.max() / 2])
+        config = self._config("vision")
+        return np.mean([_unit(_pool(some, weights, config)) for some in pooled], axis=0)
 
     def embed_text(self, text: str) -> np.ndarray:
         """The (d,) unit vector of a phrase."""

@@ -3,9 +3,13 @@
 import os
 import tomllib
 from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
 
 from sidelight.exceptions import InputError
 from sidelight.vision.local.colour_names import NAMES as COLOURS
@@ -15,6 +19,12 @@ MAX_LENGTH = 100
 
 Names = str | os.PathLike[str] | Iterable[str] | None
 """A UTF-8 text file with a name on each line, the names themselves, or None for the built-in."""
+
+Kind = Literal["measure", "overlay", "small", "large"]
+"""What is to be named: a whole-image measure, a mark laid over photos, or some of their content."""
+
+_DOUBT = 4.0
+"""What a narrow name must win by, in log odds. A general one gets half of that as a start."""
 
 
 def read_vocabulary(vocabulary: Names = None) -> list[str]:
@@ -34,11 +44,34 @@ def read_vocabulary(vocabulary: Names = None) -> list[str]:
     return names
 
 
+@cache
 def sections() -> dict[str, list[str]]:
     """The built-in names, by topic."""
     topics = tomllib.loads((files(__package__) / "names.toml").read_text("utf-8"))
-    topics["coloured"] = [f"{colour} {noun}" for noun in topics["coloured"] for colour in COLOURS]
+    for topic, nouns in (("coloured", "coloured"), ("coloured_shapes", "shapes")):
+        topics[topic] = [f"{colour} {noun}" for noun in topics[nouns] for colour in COLOURS]
     return topics
+
+
+def log_priors(kind: Kind) -> np.ndarray:
+    """How likely each built-in name is of such a thing before it is seen; -inf if it cannot be.
+
+    The model scores how much likelier a caption is for a picture than for any. That favours rare
+    names, such as "crow" over "black bird", which are true less often.
+    """
+    priors = _DOUBT * (_among("general") / 2 - _among("species", "particulars", "coloured_shapes"))
+    shapes = _among("shapes", "coloured_shapes")
+    if kind == "measure":
+        priors[~_among("styles", "decoys")] = -np.inf
+    else:
+        priors[shapes if kind == "large" else _among("kinds_of_photo")] = -np.inf
+    if kind == "overlay":
+        priors[~(shapes | _among("artefacts", "particulars"))] -= _DOUBT
+    return priors
+
+
+def _among(*topics: str) -> np.ndarray:
+    return np.isin(read_vocabulary(), [name for topic in topics for name in sections()[topic]])
 
 
 def _read_lines(path: str | os.PathLike[str]) -> list[str]:

@@ -11,50 +11,39 @@ import numpy as np
 from sidelight.comparison import PatternSummary
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
-from sidelight.features.crops import Crop, embed_crops
+from sidelight.features.crops import Crop, crops_of, embed_crops
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS
 from sidelight.features.phrases import embed_phrases
 from sidelight.learn.findings.boxes import SMALL, box_area
-from sidelight.learn.names import choose_name
+from sidelight.learn.names import Chosen, choose_name
 from sidelight.learn.sampling import spaced
 from sidelight.learn.scan.detectors import Tail
 from sidelight.report.outline import is_own
 from sidelight.results.appearance import described
 from sidelight.results.illustration import Located, typical_members
 from sidelight.vision.backbone.files import DEFAULT_SIGLIP
+from sidelight.vision.ignoring import Box
 from sidelight.vision.language.siglip import Siglip
-from sidelight.vision.language.vocabulary import Names, read_vocabulary, sections
+from sidelight.vision.language.vocabulary import Kind, Names, log_priors, read_vocabulary, sections
 from sidelight.vision.settings import VisionSettings
 
 _CROPS = 200
 """As many as two cores embed in about five seconds."""
 
+_THOROUGH, _BRIEF = 20, 8
+"""Crops for a pattern. Three in five are of members, and the rest of look-alikes, if it has any."""
 
-class _Effort(NamedTuple):
-    """How many members and look-alikes are shown to the model, and with which margins each."""
-
-    members: int
-    lookalikes: int
-    margins: tuple[float, ...]
-
-    @property
-    def crops(self) -> int:
-        return (self.members + self.lookalikes) * len(self.margins)
-
-
-# Alone, a small region is a blur that suggests odd names; its surroundings drown a small mark.
-_THOROUGH = _Effort(8, 4, (1.1, 3.0))
-_BRIEF = _Effort(4, 2, (1.8,))
+_NEAREST = 2000
+"""Images of the members' kind of scene are sought among so many that score highest."""
 
 
 class _Shown(NamedTuple):
-    """What the model is shown of a pattern, and the (names,) mask of those that it may get."""
+    """What the model is shown of a pattern, and the (names,) log priors of what it is."""
 
     members: list[Crop]
     lookalikes: list[Crop]
-    views: int
-    allowed: np.ndarray
+    priors: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -115,82 +104,109 @@ class Naming:
 
     def _plan(self, dataset: Dataset, patterns: Sequence[Located]) -> dict[str, _Shown]:
         """Share the crops out among the common patterns and the leading ones, by id."""
-        topics = sections() if self.built_in else {"styles": [], "kinds_of_photo": []}
-        styles = np.isin(self.names, topics["styles"])
-        whole = styles | np.isin(self.names, topics["kinds_of_photo"])
-
-        def allowed(pattern: Located) -> np.ndarray:
-            detection = pattern.detection
-            if pattern.summary.description:  # a measure, of which a style can be the cause
-                measured = detection.view.scale == "measure" and pattern.summary.group is not None
-                return styles & measured & isinstance(detection.detector, Tail)
-            small = box_area(detection.boxes[detection.present]) < SMALL
-            return ~(whole & small)
-
         wanted = [
-            (pattern, mask)
+            (pattern, kind)
             for pattern in sorted(patterns, key=lambda one: one.summary.group is not None)
-            if pattern.summary.parent is None
-            and pattern.summary.cue not in FLAWS
-            and pattern.detection.present.any()
-            and (mask := allowed(pattern)).any()
-        ][: _CROPS // _BRIEF.crops]
-        plan, spare = {}, _CROPS - _BRIEF.crops * len(wanted)
-        for pattern, mask in wanted:
-            effort = _THOROUGH if pattern.detection.local else _THOROUGH._replace(margins=(1,))
-            if pattern.summary.group is None or effort.crops - _BRIEF.crops > spare:
-                effort = _BRIEF
-            spare -= effort.crops - _BRIEF.crops
-            plan[pattern.summary.id] = _Shown(
-                *_crops(dataset, pattern, effort), len(effort.margins), mask
-            )
+            if (kind := _kind(pattern)) and (self.built_in or kind != "measure")
+        ][: _CROPS // _BRIEF]
+        priors = {
+            kind: log_priors(kind) if self.built_in else np.zeros(len(self.names))
+            for kind in {kind for _, kind in wanted}
+        }
+        plan, spare = {}, _CROPS - _BRIEF * len(wanted)
+        for pattern, kind in wanted:
+            thorough = pattern.summary.group is not None and spare >= _THOROUGH - _BRIEF
+            count = _THOROUGH if thorough else _BRIEF
+            spare -= count - _BRIEF
+            plan[pattern.summary.id] = _Shown(*_crops(dataset, pattern, kind, count), priors[kind])
         return plan
 
     def _choose(
         self, model: Siglip, dataset: Dataset, plan: dict[str, _Shown], runtime: Runtime
-    ) -> dict[str, tuple[str, bool]]:
-        """The name of each pattern that gets one, and whether the other groups share it."""
+    ) -> dict[str, tuple[str, Chosen]]:
+        """The name of each pattern that gets one, and how far it is true."""
         texts = embed_phrases(model, self.names, runtime)
         crops = [crop for shown in plan.values() for crop in (*shown.members, *shown.lookalikes)]
         vectors = embed_crops(model, dataset, crops, runtime, "Naming patterns")
-        logits, names = model.logits(vectors, texts), {}
+        decoys, names = sections()["decoys"] if self.built_in else [], {}
         for id, shown in plan.items():
             sizes = np.cumsum([len(shown.members), len(shown.lookalikes)])
-            *parts, logits = np.split(logits, sizes)
+            *parts, vectors = np.split(vectors, sizes)
+            possible = np.flatnonzero(np.isfinite(shown.priors))
             members, lookalikes = (
-                part.reshape(-1, shown.views, len(texts)).mean(axis=1)[:, shown.allowed]
+                model.logits(part[part.any(axis=1)], texts[possible]) + shown.priors[possible]
                 for part in parts
             )
-            if chosen := choose_name(members, lookalikes):
-                names[id] = self.names[np.flatnonzero(shown.allowed)[chosen.name]], chosen.shared
+            chosen = choose_name(members, lookalikes)
+            if chosen and (name := self.names[possible[chosen.name]]) not in decoys:
+                names[id] = name, chosen
         return names
 
 
-def _named(summary: PatternSummary, name: str, shared: bool) -> PatternSummary:
+def _kind(pattern: Located) -> Kind | None:
+    """What sort of name a pattern can have, if any."""
+    summary, detection = pattern.summary, pattern.detection
+    if summary.parent or summary.cue in FLAWS or not detection.present.any():
+        return None
+    if summary.description:  # a measure, of which a style can be the cause
+        measured = detection.view.scale == "measure" and isinstance(detection.detector, Tail)
+        return "measure" if measured and summary.group is not None else None
+    if summary.nature == "overlay":
+        return "overlay"
+    return "small" if box_area(detection.boxes[detection.present]) < SMALL else "large"
+
+
+def _named(summary: PatternSummary, name: str, chosen: Chosen) -> PatternSummary:
     """A measure has a true title already, which a hedged name would not better."""
-    if not shared:
+    if not (chosen.shared or chosen.partial):
         return replace(summary, name=name)
-    return summary if summary.description else replace(summary, name=f"one look of {name}")
+    hedged = f"one look of {name}" if chosen.shared else f"{name}, among other things"
+    return summary if summary.description else replace(summary, name=hedged)
 
 
-def _crops(dataset: Dataset, pattern: Located, effort: _Effort) -> tuple[list[Crop], list[Crop]]:
-    """Crops of members from along the list, and of the nearest misses in the other groups.
+def _crops(
+    dataset: Dataset, pattern: Located, kind: Kind, count: int
+) -> tuple[list[Crop], list[Crop]]:
+    """Crops of members from along the list, and of their look-alikes in the other groups.
 
-    The misses are from the first half as many as there are members. If a name fits those, then the
-    other groups have too much of the named thing for the pattern's counts to be true of it.
-    Where a pattern keeps to one place, that is where the misses are looked at.
+    Where a pattern keeps to one place, that is where the look-alikes are looked at. A large thing
+    may be anywhere in a like scene, whose best region is often a sliver, so all of that is shown.
     """
     summary, detection = pattern.summary, pattern.detection
-    members = typical_members(dataset, pattern)
-    misses = members[:0]
-    if summary.group is not None:
-        others = np.array([not is_own(summary, name) for name in dataset.names])[dataset.groups]
-        misses = detection.ranked(others & ~detection.present)[: max(len(members) // 2, 2)]
-    boxes = detection.boxes.copy()
-    if summary.position:
-        boxes[misses] = np.median(boxes[members], axis=0)
+    members, shown = typical_members(dataset, pattern), round(0.6 * count)
 
-    def crops(rows: np.ndarray) -> list[Crop]:
-        return [Crop(r, tuple(boxes[r].tolist()), m) for r in rows.tolist() for m in effort.margins]
+    def crops(rows: np.ndarray, box: Box | None = None) -> list[Crop]:
+        if box:
+            return [Crop(row, box) for row in rows.tolist()]
+        return crops_of(detection.view, rows, detection.regions[rows])
 
-    return crops(spaced(members, effort.members, 0.8)), crops(spaced(misses, effort.lookalikes))
+    own = crops(spaced(members, shown, 0.9))
+    if summary.group is None or not own:
+        return own, []
+    misses, scenes = _lookalikes(dataset, pattern, members, count - shown)
+    typical = tuple(np.median(detection.boxes[members], axis=0).tolist())
+    place = typical if summary.position else None
+    return own, crops(misses, place) + crops(scenes, (0, 0, 1, 1) if kind == "large" else place)
+
+
+def _lookalikes(
+    dataset: Dataset, pattern: Located, members: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The other groups' images that lack the pattern, but most likely have what it is named for.
+
+    They are the nearest misses and the nearest scenes, each from the first half as many as there
+    are members. If a name fits those, the pattern's counts are not true of the named thing.
+    """
+    summary, detection = pattern.summary, pattern.detection
+    others = np.array([not is_own(summary, name) for name in dataset.names])[dataset.groups]
+    ranked = detection.ranked(others & ~detection.present)[:_NEAREST]
+
+    def nearest(rows: np.ndarray, count: int) -> np.ndarray:
+        return spaced(rows[: max(len(members) // 2, count)], count)
+
+    scenes = dataset.views.embeddings(np.r_[ranked, members[:_NEAREST]])
+    if scenes is None:
+        return nearest(ranked, count), ranked[:0]
+    misses = nearest(ranked, count // 2)
+    ranked = ranked[np.argsort(-scenes[: len(ranked)] @ scenes[len(ranked) :].mean(axis=0))]
+    return misses, nearest(ranked[~np.isin(ranked, misses)], count - len(misses))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sidelight.execution.runtime import Runtime
-from sidelight.features.crops import Crop, embed_crops
+from sidelight.features.crops import crops_of, embed_crops
 from sidelight.features.phrases import embed_phrases
 from sidelight.features.views import DEEP, SCENES, SPOTS
 from sidelight.learn.kmeans import kmeans
@@ -39,7 +39,6 @@ _SEEDS, _CHECKED = 3, 8
 """So many of them are tried for a phrase, each by the crops of so many neighbours."""
 
 _SLACK = 0.5
-_MARGIN = 1.2
 
 
 class PhraseFinder:
@@ -135,7 +134,5 @@ class PhraseFinder:
         return pool, pool.vectors[images, regions], parts
 
     def _embed(self, pool: Pool, images: np.ndarray, regions: np.ndarray, stage: str) -> np.ndarray:
-        rows = pool.rows[images]
-        boxes = pool.view.boxes[rows, regions].tolist()
-        crops = [Crop(r, tuple(box), _MARGIN) for r, box in zip(rows.tolist(), boxes, strict=True)]
+        crops = crops_of(pool.view, pool.rows[images], regions)
         return embed_crops(self.model, self.pools.dataset, crops, self.runtime, stage)
