@@ -2,6 +2,7 @@
 
 The example is a further photo of the thing, with a box if it is a planted mark. Absent things are
 asked for in both ways too. Settings are chosen with --development; the other sets are held out.
+DATA holds the sets that `benchmarks.names` needs.
 """
 
 import argparse
@@ -16,7 +17,9 @@ import polars as pl
 from PIL import Image
 
 import sidelight
+from benchmarks.doodles import DOODLES, doodle
 from benchmarks.marks import plant
+from benchmarks.names import files
 from benchmarks.planting import photos
 
 MARKED = 30
@@ -42,6 +45,8 @@ CLASSES = {
     },
     "birds200": {"gull": "gull|kittiwake", "kingfisher": "kingfisher"},
     "flowers102": {"passion flower": "passion", "frangipani": "frangipani"},
+    "rsscn7": {"car park": "Parking", "forest": "Forest", "houses": "Resident", "water": "River"},
+    "pacs": {"giraffe": "giraffe", "guitar": "guitar", "dog": "dog", "house": "house"},
 }
 MARKS = {
     "flowers-train": {
@@ -58,8 +63,24 @@ MARKS = {
         "drawn circle": "pen_ring",
         "coloured dot": "sticker",
     },
+    "rsscn7": {
+        "cross": "cross",
+        "star": "star",
+        "green box": "box",
+        "wavy line": "hair",
+        "letter": "side_marker",
+    },
+    "pacs": {
+        "triangle": "triangle",
+        "scale bar": "scale_bar",
+        "smiley face": "smiley",
+        "black bar": "black_bar",
+        "scribble": "scribble",
+    },
 }
-DEVELOPMENT = ["corel1000", "birds-train", "flowers-train"]
+DEVELOPMENT = ["corel1000", "birds-train", "flowers-train", "rsscn7"]
+# Of these sets, 600 images are taken.
+FILES = {"rsscn7": "rsscn7/*/*", "pacs": "pacs/*/*/*"}
 ABSENT = {
     "corel1000": ["guitar", "zebra", "QR code", "laptop"],
     "birds-train": ["dog", "penguin", "ruler", "bus"],
@@ -67,6 +88,8 @@ ABSENT = {
     "caltech": ["horse", "microwave", "pizza", "violin"],
     "birds200": ["cat", "flamingo", "date stamp", "train"],
     "flowers102": ["giraffe", "mushroom", "barcode", "teapot"],
+    "rsscn7": ["aeroplane", "snow", "date stamp", "cat"],
+    "pacs": ["bus", "ruler", "pizza", "QR code"],
 }
 
 
@@ -84,7 +107,9 @@ def marked(source, kind, number, target):
     """Save the photo with a mark, and give the mark's box in pixels."""
     with Image.open(source) as photo:
         rng = np.random.default_rng([zlib.crc32(kind.encode()), number])
-        changed, box = plant(kind, photo, len(kind), rng)
+        changed, box = (
+            doodle(kind, photo, rng) if kind in DOODLES else plant(kind, photo, len(kind), rng)
+        )
     changed.save(target, compress_level=1)
     return tuple(np.rint(np.multiply(box, 2 * changed.size)).astype(int).tolist())
 
@@ -95,7 +120,8 @@ def collections(data, work, development):
     work.mkdir(parents=True, exist_ok=True)
     present = {}
     for pool in pools:
-        sources, queries = photos(data, pool), []
+        sources = files(data, FILES[pool], 600) if pool in FILES else photos(data, pool)
+        queries = []
         paths = list(sources)
         for index, (phrase, kind) in enumerate(MARKS.get(pool, {}).items()):
             rows = range(index * (MARKED + 1), (index + 1) * (MARKED + 1))
@@ -118,7 +144,9 @@ def collections(data, work, development):
             query
             for other in pools
             for query in present[other][1]
-            if other != pool and not re.search("flower|glove|frangipani|watermark", query.phrase)
+            if other not in (pool, *FILES)
+            and not re.search("flower|glove|frangipani|watermark", query.phrase)
+            and not (pool in FILES and query.box)
         ]
         chosen = [foreign[index] for index in np.linspace(0, len(foreign) - 1, 4).astype(int)]
         absent = [

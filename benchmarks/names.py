@@ -149,10 +149,10 @@ def half(keys, development):
     return list(keys)[0 if development else 1 :: 2]
 
 
-def files(data, pattern):
-    """The same few hundred files every time, in random order."""
+def files(data, pattern, count=2 * GROUP):
+    """The same files every time, in random order."""
     paths = sorted(map(str, Path(data).absolute().glob(pattern)))
-    return np.random.default_rng(0).permutation(paths)[: 2 * GROUP].tolist()
+    return np.random.default_rng(0).permutation(paths)[:count].tolist()
 
 
 def altered(key, pool, work, alter):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from sidelight.learn.queries.pool import Pool, unit
 from sidelight.learn.queries.teaching import (
     best_threshold,
     consistent_labels,
+    f1,
     teach,
     threshold_after,
 )
@@ -32,6 +35,15 @@ def test_one_example_grows_into_its_whole_kind_however_many_there_are(count):
     assert np.flatnonzero(found.present).tolist() == list(range(count))
 
 
+def test_a_few_near_copies_of_the_example_do_not_end_its_list():
+    pool, example = planted(60)
+    vectors = pool.view.vectors.copy()
+    vectors[:4, 2] = example + 0.1 * vectors[:4, 0]
+    pool = Pool.of(replace(pool.view, vectors=vectors), pool.rows)
+    (found,) = detect([expand(pool, pool.space.embed(example))], pool.view)
+    assert np.flatnonzero(found.present).tolist() == list(range(60))
+
+
 def test_labels_of_whole_images_teach_the_region():
     pool, _ = planted(30)
     detector = teach(pool, pool.rows < 30, np.ones(IMAGES), unit(pool.vectors.mean(axis=1)))
@@ -44,9 +56,15 @@ def test_labels_of_whole_images_teach_the_region():
 def test_a_teachers_scores_are_cut_where_the_neighbours_agree(members, others):
     rng, truth = np.random.default_rng(0), np.arange(IMAGES) < 30
     leads = np.where(truth, rng.uniform(*members, IMAGES), rng.uniform(*others, IMAGES))
-    labels, agreement = consistent_labels(unit(planted(30)[0].view.vectors[:, 2]), leads)
-    np.testing.assert_array_equal(labels, truth)
-    assert agreement > 0.9
+    labels = consistent_labels(unit(planted(30)[0].view.vectors[:, 2]), leads)
+    assert f1(labels, truth) > 0.95
+
+
+def test_one_image_that_stands_alone_is_not_joined_by_a_kind_that_scores_low():
+    leads = np.where(np.arange(IMAGES) < 30, -3.0, -8.0)
+    leads[-1] = 9
+    labels = consistent_labels(unit(planted(30)[0].view.vectors[:, 2]), leads)
+    assert np.flatnonzero(labels).tolist() == [IMAGES - 1]
 
 
 def test_thresholds_never_part_equal_scores():

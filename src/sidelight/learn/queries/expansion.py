@@ -9,7 +9,7 @@ _ANCHOR = 0.3
 """The example's weight against that of all the members. It keeps the list from drifting."""
 
 _GROWTH = 1.2
-_NEIGHBOURS = 10
+_NEIGHBOURS = 5
 _LONGEST = 0.7
 """A share of the pool. The space is centred, so what nearly all images have is lost in it."""
 
@@ -18,9 +18,10 @@ def expand(pool: Pool, example: np.ndarray) -> Prototype:
     """The detector of the images that are of a kind with a (d,) example in the pool's space.
 
     The point moves to the mean of ever more of its best images. Of these lists, the one kept has
-    the largest product of three things: the drop in score at its end, the share of its members'
-    nearest neighbours that are members too, and the root of its likeness to the example. Each
-    member is scored by a point that leaves it out, as a new image would be.
+    the largest product of its members' lead in score over as many images after them, the share of
+    their nearest neighbours that are members too, and the root of their likeness to the example.
+    A few images stand apart by chance far more often than many do, so the fourth root of the
+    length counts too. Each member is scored by a point that leaves it out, as a new image would be.
     """
     scores, _, vectors = pool.best(example)
     background, length = np.median(scores), 2
@@ -32,11 +33,11 @@ def expand(pool: Pool, example: np.ndarray) -> Prototype:
         scores, _, vectors = pool.best(point := unit(total))
         fair = scores.copy()
         fair[taught] = (unit(total - members) * members).sum(axis=1)
-        order, edge = np.argsort(-fair, kind="stable"), max(2, length // 4)
+        order = np.argsort(-fair, kind="stable")
         inside = order[:length]
-        drop = fair[inside[-edge:]].mean() - fair[order[length : length + edge]].mean()
+        lead = fair[inside].mean() - fair[order[length : 2 * length]].mean()
         likeness = max((vectors[inside] @ example).mean() - background, 0)
-        merit = drop * _closedness(vectors, inside) * np.sqrt(likeness)
+        merit = lead * _closedness(vectors, inside) * likeness**0.5 * length**0.25
         if merit > best[0]:
             best = merit, point, scores, length
         length = max(length + 1, round(length * _GROWTH))
@@ -47,7 +48,7 @@ def _closedness(vectors: np.ndarray, inside: np.ndarray) -> float:
     """The share of the nearest neighbours of the vectors `inside` that are inside too."""
     likeness = vectors[inside] @ vectors.T
     likeness[np.arange(len(inside)), inside] = -np.inf
-    count = min(max(len(inside) // 2, 3), _NEIGHBOURS, len(vectors) - 1)
+    count = min(_NEIGHBOURS, len(vectors) - 1)
     return float(np.isin(np.argpartition(-likeness, count - 1)[:, :count], inside).mean())
 
 

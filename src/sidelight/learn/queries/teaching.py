@@ -11,8 +11,7 @@ _ROUNDS = 3
 _RIDGE = 0.3
 """Added to the weighted scatter's diagonal, in units of its mean."""
 
-_SHARES = (0.6, 0.5, 0.7, 0.4, 0.3, 0.2, 0.1)
-"""The first wins a tie, as when too few images have the thing to vote."""
+_NEIGHBOURS = 5
 
 
 def teach(pool: Pool, having: np.ndarray, weights: np.ndarray, start: np.ndarray) -> Prototype:
@@ -35,20 +34,29 @@ def teach(pool: Pool, having: np.ndarray, weights: np.ndarray, start: np.ndarray
     return pool.detector(point, best_threshold(scores, having, weights))
 
 
-def consistent_labels(vectors: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, float]:
+def consistent_labels(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Cut a teacher's (m,) scores where (m, d) unit vectors agree most with the labels.
 
-    Where a phrase stops being true depends on how general it is. So a few shares of the best score
-    are tried, and each is judged by the F1 of a vote among every image's three nearest neighbours.
-    Returns the labels and that F1. The best score must be positive.
+    Each score is first averaged with its nearest neighbours'. Where a phrase stops being true
+    depends on how general it is, so cuts are tried down to 0, or to halfway from the best score to
+    the median if that is lower. A list's merit is the product of its lead over the median, and the
+    F1 of a vote among every image's three nearest neighbours. A few images agree by chance more
+    often than many do, so its length counts a little.
     """
     likeness = vectors @ vectors.T
     np.fill_diagonal(likeness, -np.inf)
-    count = min(3, len(vectors))
-    nearest = np.argpartition(-likeness, count - 1)[:, :count]
-    labellings = [leads >= share * leads.max() for share in _SHARES]
-    agreements = [f1(labels[nearest].mean(axis=1) > 0.5, labels) for labels in labellings]
-    return labellings[int(np.argmax(agreements))], max(agreements)
+    count = min(_NEIGHBOURS, len(vectors))
+    nearest = np.argpartition(-likeness, range(count))[:, :count]
+    smooth = (scores + scores[nearest].mean(axis=1)) / 2
+    ranked, usual = -np.sort(-smooth), np.median(scores)
+    longest = max(np.count_nonzero(smooth > min(0, (scores.max() + usual) / 2)), 1)
+
+    def merit(labels: np.ndarray) -> float:
+        agreement = f1(labels[nearest[:, :3]].mean(axis=1) > 0.5, labels)
+        return float(agreement * (smooth[labels].mean() - usual) * labels.sum() ** 0.125)
+
+    lengths = np.unique(np.geomspace(1, longest, 60).round().astype(int))[::-1]
+    return max((smooth >= ranked[length - 1] for length in lengths), key=merit)
 
 
 def f1(one: np.ndarray, other: np.ndarray) -> float:

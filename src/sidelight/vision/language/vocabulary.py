@@ -70,6 +70,11 @@ def log_priors(kind: Kind) -> np.ndarray:
     return priors
 
 
+def uncoloured() -> list[str]:
+    """The built-in names, less those that differ from one another only in colour."""
+    return np.array(read_vocabulary())[~_among("coloured", "coloured_shapes")].tolist()
+
+
 def _among(*topics: str) -> np.ndarray:
     return np.isin(read_vocabulary(), [name for topic in topics for name in sections()[topic]])
 

@@ -20,7 +20,7 @@ from sidelight.learn.queries.pool import Pool, plain, unit
 from sidelight.learn.queries.teaching import consistent_labels, teach
 from sidelight.learn.scan.detectors import Detection
 from sidelight.vision.language.siglip import Siglip
-from sidelight.vision.language.vocabulary import read_vocabulary
+from sidelight.vision.language.vocabulary import sections, uncoloured
 from sidelight.workflows.find.pools import Pools
 
 NOTHING = 2.0
@@ -32,13 +32,23 @@ _RIVALS = 10
 _DOUBT = 3.5
 """The lead that one crop needs. The mean of k needs less, by the root of k."""
 
+_GENERAL = 2.0
+"""The start that a word such as "vehicle" gets, since exact names always fit better."""
+
+_CONSISTENT = 0.6
+"""A list is consistent if its best images' neighbours have this share of their lead."""
+
 _PARTS, _ODDEST = 256, 4
 """So many typical parts are taken, from among so many spots of each image."""
 
 _SEEDS, _CHECKED = 3, 8
 """So many of them are tried for a phrase, each by the crops of so many neighbours."""
 
+_STANDING_OUT = 2.0
+"""The phrase must fit them better than it fits the usual part, by so many standard deviations."""
+
 _SLACK = 0.5
+"""Log odds that tell nothing apart."""
 
 
 class PhraseFinder:
@@ -47,60 +57,69 @@ class PhraseFinder:
     def __init__(self, pools: Pools, model: Siglip, phrases: Sequence[str], runtime: Runtime):
         self.pools, self.model, self.runtime = pools, model, runtime
         words = [*phrases, *(phrase.split()[-1] for phrase in phrases)]
-        texts = embed_phrases(model, [*words, *read_vocabulary()], runtime)
+        texts = embed_phrases(model, [*words, *uncoloured()], runtime)
         self.texts, self.rivals = dict(zip(words, texts, strict=False)), texts[len(words) :]
 
     def __call__(self, phrase: str) -> Detection:
         """Whole images are tried first, and parts if those do not give a consistent list."""
-        text, noun = self.texts[phrase], self.texts[phrase.split()[-1]]
+        text = self.texts[phrase]
         if self.pools.dataset.views.own_regions:
             return self._in_parts(text)
-        scenes, consistent = self._in_scenes(text, noun)
-        if not consistent and (parts := self._in_parts(text)).present.sum() > scenes.present.sum():
-            return parts
+        scenes, consistent = self._in_scenes(phrase)
+        if not consistent:
+            parts = self._in_parts(text)
+            # The part is the thing only if it is in most images that plainly show the thing.
+            both = np.count_nonzero(parts.present & scenes.present)
+            if parts.present.any() and 2 * both >= scenes.present.sum():
+                return parts
         return self.pools.with_regions(scenes)
 
-    def _in_scenes(self, text: np.ndarray, noun: np.ndarray) -> tuple[Detection, bool]:
-        """The list, and whether its images resemble one another. `noun` is the phrase's last word.
+    def _in_scenes(self, phrase: str) -> tuple[Detection, bool]:
+        """The list, and whether the images that the phrase fits best resemble one another.
 
         "Red bus" beats every rival on a blue bus too, so it must also hold its own against "bus".
         """
         pool, images = self.pools[SCENES], self._scenes
-        vectors, leads = pool.vectors[:, 0], self._leads(images, text)
+        text, noun = self.texts[phrase], self.texts[phrase.split()[-1]]
+        start = _GENERAL * (phrase in sections()["general"])
+        vectors, leads = pool.vectors[:, 0], self._leads(images, text) + start
         whole, bare = self.model.logits(images, np.stack([text, noun])).T
-        leads = np.where(whole < bare - _SLACK, -np.inf, leads)
-        seeds = np.argsort(-leads, kind="stable")[: 3 * _SEEDS]
+        fitting = whole >= bare - _SLACK
+        seeds = np.argsort(np.where(fitting, -leads, np.inf), kind="stable")[: 3 * _SEEDS]
         near = np.argsort(-vectors[seeds] @ vectors.T, kind="stable")
-        evidence = max(
+        best = leads[near[:_SEEDS, :4]] - np.median(leads)
+        consistent = len(images) > 1 and best[:, 1:].mean() > _CONSISTENT * best[:, 0].mean()
+        evidence = start + max(
             self._leads(images[near[:, :k]].mean(axis=1), text).max() - _DOUBT / np.sqrt(k)
             for k in (1, 4, 16)
             if k <= len(images)
         )
-        if min(evidence, leads.max()) <= 0:
+        # Where neighbours do not bear one another out, each image stands on its own lead.
+        having = consistent_labels(vectors, leads) if consistent else leads > _DOUBT
+        having &= fitting
+        if min(evidence, leads[seeds[0]]) <= 0 or not having.any():
             return self.pools.run(pool.detector(vectors[seeds[0]], NOTHING)), False
-        having, consistency = consistent_labels(vectors, leads)
         if np.count_nonzero(~having) < 3:  # with nothing to set it apart from, take what they share
             raw = np.asarray(pool.view.vectors[pool.rows[having]], np.float32)[:, 0]
             found = self.pools.run(plain(pool.view, raw.mean(axis=0), 0.0))
             return found.cut_at(float(found.scores[pool.rows[having]].min()) - 1e-3), True
-        found = self.pools.run(teach(pool, having, np.ones(len(having)), vectors))
-        return found, consistency > 0.5
+        return self.pools.run(teach(pool, having, np.ones(len(having)), vectors)), consistent
 
     def _in_parts(self, text: np.ndarray) -> Detection:
         """Grow a list from the typical part whose nearest neighbours the phrase fits best."""
         pool, points, parts = self._parts
-        leads = self._leads(parts, text, parts)
-        seeds = np.argsort(-leads, kind="stable")[:_SEEDS]
-        best, point = 0.0, None
-        for seed in seeds[leads[seeds] > -1]:
+        leads, fits = self._leads(parts, text, parts), parts @ text
+        usual = np.median(fits)
+        spread = 1.48 * np.median(np.abs(fits - usual)) + 1e-9  # as a standard deviation
+        seeds = np.argsort(-fits, kind="stable")
+        best, point = _STANDING_OUT, None
+        for seed in seeds[leads[seeds] > -3 * _SLACK][:_SEEDS]:
             scores, regions, vectors = pool.best(points[seed])
             near = np.argsort(-scores, kind="stable")[:_CHECKED]
-            crops = self._embed(pool, near, regions[near], "Checking what was found")
-            # A part of one kind of scene is the subject's, which the whole images did not bear out.
-            related = np.square(self.pools[SCENES].vectors[near, 0].mean(axis=0)).sum()
-            lead = self._leads(crops.mean(axis=0), text, parts) - _DOUBT * (related - 1 / len(near))
-            if lead > best:
-                best, point = float(lead), unit(vectors[near].mean(axis=0))
+            crop = self._embed(pool, near, regions[near], "Checking what was found").mean(axis=0)
+            standing = (crop @ text - usual) / spread
+            if standing > best and self._leads(crop, text, parts) > -_SLACK:
+                best, point = float(standing), unit(vectors[near].mean(axis=0))
         if point is None:
             return self.pools.run(pool.detector(points[seeds[0]], NOTHING))
         return self.pools.run(expand(pool, point))
