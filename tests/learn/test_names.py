@@ -41,6 +41,11 @@ def test_a_true_name_need_not_be_any_members_best():
     assert choose_name(np.c_[scenes, [-3] * 8], crops([-12] * 9)) == Chosen(8)
 
 
+def test_a_prior_wins_a_close_contest_but_is_no_evidence():
+    assert choose_name(crops([0, -1]), crops([-9, -9]), np.array([0, 2])) == Chosen(1)
+    assert choose_name(crops([-8, -8]), crops([-12, -12]), np.array([0, 2])) is None
+
+
 def test_members_with_nothing_in_common_get_no_name():
     assert choose_name(np.where(np.eye(8), 0.0, -12), crops([-12] * 8)) is None
 

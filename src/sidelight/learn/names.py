@@ -28,7 +28,9 @@ class Chosen(NamedTuple):
     partial: bool = False
 
 
-def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
+def choose_name(
+    members: np.ndarray, lookalikes: np.ndarray, priors: np.ndarray | float = 0
+) -> Chosen | None:
     """The name that makes the truest title, or None.
 
     A title says that the members have the named thing and the other groups' images do not. A
@@ -44,6 +46,8 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
     Parameters
     ----------
     members, lookalikes : (m, names) and (k, names). There may be no look-alikes.
+    priors : (names,) added to the merits. A start wins a contest, but is no sign that a thing is
+        there at all.
     """
     if len(members) < 2:
         return None
@@ -51,10 +55,12 @@ def choose_name(members: np.ndarray, lookalikes: np.ndarray) -> Chosen | None:
     if len(lookalikes):
         merits = members + (members - lookalikes.mean(axis=0)) / 3
         shared = (lookalikes > np.median(members, axis=0) - _SAME).mean(axis=0)
+    plain = np.median(merits, axis=0) + np.minimum(priors, 0) > _LEAST
+    merits = merits + priors
     trailing = np.minimum(merits.max(axis=1, keepdims=True) - merits, _OTHER)
     holding = (trailing < _OTHER).mean(axis=0)
     shortlist = np.argsort(trailing[::2].mean(axis=0), kind="stable")[:_SHORTLIST]
-    seen = shortlist[np.median(merits[:, shortlist], axis=0) > _LEAST]
+    seen = shortlist[plain[shortlist]]
     costs = trailing.mean(axis=0) + 1.5 * _SAME * shared
     for passed in (holding >= _NEARLY_ALL, (holding >= 0.5) & (shared < 0.5)):
         if len(names := seen[passed[seen]]):

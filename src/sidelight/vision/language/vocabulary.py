@@ -50,6 +50,8 @@ def sections() -> dict[str, list[str]]:
     topics = tomllib.loads((files(__package__) / "names.toml").read_text("utf-8"))
     for topic, nouns in (("coloured", "coloured"), ("coloured_shapes", "shapes")):
         topics[topic] = [f"{colour} {noun}" for noun in topics[nouns] for colour in COLOURS]
+    topics["plain"] = [f"plain {colour} area" for colour in COLOURS]
+    topics["decoys"] += topics["plain"]
     return topics
 
 
@@ -60,7 +62,7 @@ def log_priors(kind: Kind) -> np.ndarray:
     names, such as "crow" over "black bird", which are true less often.
     """
     priors = _DOUBT * (_among("general") / 2 - _among("species", "particulars", "coloured_shapes"))
-    shapes = _among("shapes", "coloured_shapes")
+    shapes = _among("shapes", "coloured_shapes", "plain")
     if kind == "measure":
         priors[~_among("styles", "decoys")] = -np.inf
     else:
@@ -72,7 +74,7 @@ def log_priors(kind: Kind) -> np.ndarray:
 
 def uncoloured() -> list[str]:
     """The built-in names, less those that differ from one another only in colour."""
-    return np.array(read_vocabulary())[~_among("coloured", "coloured_shapes")].tolist()
+    return np.array(read_vocabulary())[~_among("coloured", "coloured_shapes", "plain")].tolist()
 
 
 def _among(*topics: str) -> np.ndarray:

@@ -134,10 +134,9 @@ class Naming:
             *parts, vectors = np.split(vectors, sizes)
             possible = np.flatnonzero(np.isfinite(shown.priors))
             members, lookalikes = (
-                model.logits(part[part.any(axis=1)], texts[possible]) + shown.priors[possible]
-                for part in parts
+                model.logits(part[part.any(axis=1)], texts[possible]) for part in parts
             )
-            chosen = choose_name(members, lookalikes)
+            chosen = choose_name(members, lookalikes, shown.priors[possible])
             if chosen and (name := self.names[possible[chosen.name]]) not in decoys:
                 names[id] = name, chosen
         return names
