@@ -34,14 +34,30 @@ def test_chi2_agrees_with_scikit_learn(width):
     np.testing.assert_allclose(chi2_distances(a), -additive_chi2_kernel(a), atol=1e-5)
 
 
-@pytest.mark.parametrize("max_exact", [6000, 60])
-def test_both_solvers_agree_with_liblinear(max_exact):
+def test_the_fit_minimises_the_weighted_squared_hinge():
     X, y = histograms(200)
     weights = np.random.default_rng(0).choice([0, 0.1, 3], 200)
-    svm = KernelSVM("linear", C=2.0, max_exact=max_exact).fit(X, y, sample_weight=weights)
+    svm = KernelSVM("linear", C=2.0).fit(X, y, sample_weight=weights)
     scaled = (X - svm.mean_) / np.sqrt(svm.scale_)
-    expected = LinearSVC(C=2.0, tol=1e-8).fit(scaled, y, weights).decision_function(scaled)
-    np.testing.assert_allclose(svm.class_scores(X), expected, atol=0.05)
+    peer = LinearSVC(C=2.0, tol=1e-8, intercept_scaling=100).fit(scaled, y, weights)
+    np.testing.assert_allclose(svm.class_scores(X), peer.decision_function(scaled), atol=0.05)
+
+
+def test_weights_act_on_landmarks_too():
+    X, y = histograms(600)
+    weights = np.where(np.arange(600) < 200, 1, 0.01)
+    svm = KernelSVM(max_exact=60).fit(X, np.where(weights < 1, (y + 1) % 3, y), None, weights)
+    assert svm.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("kernel", ["chi2", "rbf", "linear"])
+def test_slopes_split_the_score_among_the_features(kernel):
+    X, y = histograms(90)
+    svm, x = KernelSVM(kernel).fit(X, y), X[1].astype(np.float32)
+    parts = svm.slopes(x, 1) * x
+    score, empty = svm.class_scores([x, 0 * x])[:, 1]
+    assert parts.sum() == pytest.approx(score - empty, abs=1e-3)
+    assert parts.argmax() % 3 == 1
 
 
 def test_a_large_collection_is_fitted_on_landmarks_with_little_loss():

@@ -4,9 +4,12 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.special import exprel
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.svm import SVC
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -16,7 +19,6 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from sidelight.jit import compiled
 from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.kernels import chi2_distances
 from sidelight.learn.metrics import check_weights, mean_reciprocal_rank
@@ -26,14 +28,15 @@ _MILD_PENALTIES = (0.1, 0.01)
 _FOLDS = 4
 _BATCH = 1024
 _TOLERANCE = 0.01
-_MAX_EPOCHS = 200
+_HARD = 1e9
+_LEAST_RIDGE = 1e-7  # for each sample; single precision cannot resolve less
 
 
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """One squared-hinge SVM for each class, all sharing one kernel matrix.
 
-    Each minimises ½‖f‖² + C Σ w max(0, 1 − y f(x))², where w is a sample's weight. The bias is
-    part of f: the kernel has 1 added.
+    Each minimises ½‖f‖² + C Σ w max(0, 1 − y f(x))², where w is a sample's weight. The solver
+    is scikit-learn's.
 
     Parameters
     ----------
@@ -43,7 +46,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation. With unequal
         weights 0.1 and 0.01 are tried too, since a fit that gets every sample right ignores them.
     max_exact : with more samples than this, f is built on half as many landmarks (the Nyström
-        method), so that time and memory grow in proportion to the samples.
+        method) and fitted by least squares, so that time and memory grow in proportion to them.
     random_state : seeds the folds and the landmarks.
 
     Attributes
@@ -105,19 +108,17 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         else:
             self.C_ = float(self.C)
 
-        costs *= self.C_
         if exact:
-            weights = _solve_dual(gram, signs, costs, np.zeros(signs.shape, dtype=np.float32)).T
+            weights, self.intercept_ = _solve(gram, signs, self.C_ * costs)
         else:
-            weights = self._solve_on_landmarks(X, gram, signs.T, costs)
+            weights, self.intercept_ = self._solve_on_landmarks(X, gram, signs.T, costs)
         if self.kernel == "linear":  # The expansion collapses to one vector a class.
             self.basis_ = weights.T @ (self.basis_ - self.mean_) + self.mean_
             self.weights_ = np.eye(len(self.classes_), dtype=np.float32)
-            self.intercept_ = weights.sum(axis=0) - 1
+            self.intercept_ += weights.sum(axis=0) - 1
         else:
             support = weights.any(axis=1)
             self.basis_, self.weights_ = self.basis_[support], weights[support]
-            self.intercept_ = np.zeros(len(self.classes_), dtype=np.float32)
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
@@ -136,6 +137,24 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         best = self.class_scores(X).argmax(axis=1)
         return self.classes_[best]
+
+    def slopes(self, x: np.ndarray, column: int) -> np.ndarray:
+        """(features,) g such that g · x is x's score for a class, less that of a row of zeros.
+
+        So g × x splits the score exactly among the features. A distance is a sum over them, and
+        each term of the score is shared out as its distance is (the rescale rule of DeepLIFT).
+        """
+        used = self.weights_[:, column] != 0
+        basis, weights = self.basis_[used], self.weights_[used, column] / self.scale_
+        if self.kernel == "linear":
+            return weights @ (basis - self.mean_)
+        if self.kernel == "chi2":
+            start, rates = basis.sum(axis=1), (x - 3 * basis) / (x + basis + 1e-15)
+        else:
+            start, rates = (basis**2).sum(axis=1), x - 2 * basis
+        start, change = start / self.scale_, (rates @ x) / self.scale_
+        nearer = np.minimum(start, start + change)
+        return -(weights * np.exp(-nearer) * exprel(-np.abs(change))) @ rates
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The fitted state. Classes are saved as their indices."""
@@ -164,19 +183,21 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         measures /= self.scale_
         if self.kernel != "linear":
             np.exp(np.negative(measures, out=measures), out=measures)
-        measures += 1
+        measures += 1  # Saved weights may count on it for their bias.
         return measures
 
     def _solve_on_landmarks(
         self, X: np.ndarray, gram: np.ndarray, signs: np.ndarray, costs: np.ndarray
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = np.linalg.eigh(gram.astype(np.float64))
         kept = values > 1e-7 * values[-1]
         whitening = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         features = np.empty((len(X), whitening.shape[1]), dtype=np.float32)
         for rows in gen_batches(len(X), _BATCH):
             features[rows] = self._as_kernel(self._measure(X[rows])) @ whitening
-        return whitening @ _solve_primal(features, signs, costs[:, None])
+        ridge = Ridge(max(0.5 / self.C_, _LEAST_RIDGE * costs.sum()), copy_X=False)
+        ridge.fit(features, signs.astype(np.float32), costs)
+        return whitening @ ridge.coef_.T, ridge.intercept_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -206,72 +227,23 @@ def _cross_validate(
     for fold in np.unique(fold_of):
         held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
         inner, outer = gram[np.ix_(rest, rest)], gram[np.ix_(held, rest)]
-        weights = np.zeros((len(signs), len(rest)), dtype=np.float32)
-        for penalty in sorted(penalties):
-            weights = _solve_dual(inner, signs[:, rest], penalty * costs[rest], weights)
-            scores[penalty][held] = outer @ weights.T
+        for penalty in penalties:
+            weights, biases = _solve(inner, signs[:, rest], penalty * costs[rest])
+            scores[penalty][held] = outer @ weights + biases
     best = max(penalties, key=lambda penalty: mean_reciprocal_rank(labels, scores[penalty], costs))
     return best, scores[best]
 
 
-@compiled(fastmath=True)
-def _solve_dual(
-    gram: np.ndarray, signs: np.ndarray, C: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    """Dual coordinate descent (Hsieh et al. 2008) for (classes, n) signs and (n,) penalties.
+def _solve(gram: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, classes) weights and (classes,) biases, for (classes, n) signs and (n,) penalties.
 
-    Returns the (classes, n) signed weights of the samples, improved from ``start``.
+    A squared hinge is a hard margin with 1 / (2 × penalty) added to the kernel's diagonal.
     """
-    weights = start.copy()
-    margins = np.dot(weights, gram)
-    ridge = np.float32(0.5) / C
-    order = np.arange(len(gram))
-    state = 1
-    for label in range(len(signs)):
-        weight, margin, sign = weights[label], margins[label], signs[label]
-        for _ in range(_MAX_EPOCHS):
-            for i in range(len(order)):  # A fixed order converges far more slowly.
-                state = state * 48271 % 2147483647
-                j = state % (i + 1)
-                order[i], order[j] = order[j], order[i]
-            settled = True
-            for turn in range(len(order)):
-                i = int(order[turn])
-                slope = sign[i] - margin[i] - ridge[i] * weight[i]
-                if abs(slope) < _TOLERANCE or (weight[i] == 0 and slope * sign[i] < 0):
-                    continue
-                row = gram[i]
-                step = np.float32(slope / (row[i] + ridge[i]))
-                if (weight[i] + step) * sign[i] < 0:
-                    step = -weight[i]
-                weight[i] += step
-                for k in range(len(row)):
-                    margin[k] += step * row[k]
-                settled = False
-            if settled:
-                break
-    return weights
-
-
-def _solve_primal(features: np.ndarray, signs: np.ndarray, C: np.ndarray) -> np.ndarray:
-    """L-BFGS on (n, m) features, (n, classes) signs and (n, 1) penalties: (m, classes) weights.
-
-    The variables are rescaled by the Hessian that holds when a tenth of the samples lie inside
-    the margin, which cuts the iterations from thousands to dozens.
-    """
-    values, vectors = np.linalg.eigh((features.T @ features).astype(np.float64))
-    rescale = (vectors / np.sqrt(1 + 0.2 * C.mean() * np.maximum(values, 0))).astype(np.float32)
-
-    def as_weights(variables: np.ndarray) -> np.ndarray:
-        return rescale @ variables.reshape(len(rescale), -1).astype(np.float32)
-
-    def objective(variables: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = as_weights(variables)
-        slack = np.maximum(1 - signs * (features @ weights), 0)
-        loss = 0.5 * np.sum(weights**2, dtype=float) + np.sum(C * slack**2, dtype=float)
-        gradient = rescale.T @ (weights - 2 * (features.T @ (C * slack * signs)))
-        return loss, gradient.ravel().astype(np.float64)
-
-    start = np.zeros(len(rescale) * signs.shape[1])
-    options = {"maxiter": 100, "ftol": 1e-5, "maxcor": 5}
-    return as_weights(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
+    gram = gram.astype(np.float64)
+    gram[np.diag_indices(len(gram))] += 0.5 / costs
+    weights, biases = np.zeros(signs.T.shape, np.float32), signs[:, 0].astype(np.float32)
+    with config_context(assume_finite=True):
+        for column in np.flatnonzero(np.ptp(signs, axis=1)):  # A fold may lack a class.
+            svc = SVC(C=_HARD, kernel="precomputed", tol=_TOLERANCE).fit(gram, signs[column])
+            weights[svc.support_, column], biases[column] = svc.dual_coef_[0], svc.intercept_[0]
+    return weights, biases
