@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import entr
 
-from benchmarks.portmanteau import HAND_MADE, TRAINING, Split, read_splits
+from benchmarks.portmanteau import TRAINING, Split, read_splits
 from sidelight.execution.runtime import Runtime
 from sidelight.vision.local.cues import PAPER
 
@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
 
-    train, test = read_splits(options.data, options.name, HAND_MADE, Runtime(jobs=options.jobs))
+    train, test = read_splits(options.data, options.name, PAPER, Runtime(jobs=options.jobs))
     counts = [count for count in IMAGES if count <= np.bincount(train.labels).min()]
     rng = np.random.default_rng(0)
     divergences = []

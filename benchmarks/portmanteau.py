@@ -1,7 +1,7 @@
 """The Portmanteau poster's table on flowers102 or birds200, with 500 words.
 
 Every setting is chosen on a held-out third of the training images. One pass over the images
-finds the words of all the hand-made rows, and is cached.
+finds the words of all the chosen rows, and is cached.
 """
 
 import argparse
@@ -18,10 +18,10 @@ from sidelight.features.extraction import open_collection
 from sidelight.learn.fusion import ColourAttention, LateFusion
 from sidelight.learn.metrics import score_classes
 from sidelight.learn.portmanteau.estimator import Portmanteau
-from sidelight.learn.portmanteau.word_classifier import WordClassifier
 from sidelight.learn.portmanteau.word_encoder import WordEncoder
 from sidelight.vision.backbone import DEFAULT_BACKBONE
 from sidelight.vision.local.cues import CLASSIC, DEEP, PAPER
+from sidelight.workflows.classify.local_classifier import LocalClassifier, parse_cues
 from sidelight.workflows.classify.local_words import LocalImages, find_words, learn_vocabularies
 
 TRAINING = {"flowers102": ("train", "val"), "birds200": ("train",)}
@@ -34,23 +34,26 @@ class Row(NamedTuple):
     published: tuple[float, float] | None = None
 
 
+def hard(**parameters) -> Portmanteau:
+    return Portmanteau(softness=0, **parameters)
+
+
 ROWS = {
-    "portmanteau": Row("Independent + α + β", PAPER, Portmanteau(), (73.3, 22.4)),
+    "portmanteau": Row("Independent + α + β", PAPER, hard(), (73.3, 22.4)),
     "classic": Row("Hand-made cues (`--cues classic`)", CLASSIC, Portmanteau()),
-    "deep": Row("Deep cue (`--cues deep`)", [DEEP], Portmanteau()),
-    "default": Row("Both kinds (the default)", [DEEP, *CLASSIC], Portmanteau()),
-    "alpha": Row("Independent + α", PAPER, Portmanteau(beta=1), (66.4, 21.6)),
-    "independent": Row("Independent", PAPER, Portmanteau(alpha=0.5, beta=2), (63.5, 19.8)),
-    "empirical": Row("Direct empirical", PAPER, Portmanteau(joint="empirical"), (64.6, 18.9)),
+    "deep": Row("Deep cue (the default)", [DEEP], Portmanteau()),
+    "deep-100": Row("Deep cue, 100 words", [DEEP], Portmanteau(100)),
+    "alpha": Row("Independent + α", PAPER, hard(beta=1), (66.4, 21.6)),
+    "independent": Row("Independent", PAPER, hard(alpha=0.5, beta=2), (63.5, 19.8)),
+    "empirical": Row("Direct empirical", PAPER, hard(joint="empirical"), (64.6, 18.9)),
     "shape": Row("Shape only", ["sift"], LateFusion(), (60.7, 12.9)),
     "colour": Row("Colour only", ["colour-names"], LateFusion(), (48.5, 16.8)),
-    "early": Row("Early fusion", ["sift+colour-names"], LateFusion(), (70.5, 17.0)),
+    "early": Row("Early fusion", parse_cues(PAPER, "early-fusion"), LateFusion(), (70.5, 17.0)),
     "late": Row("Late fusion", PAPER, LateFusion()),
     "opponent": Row("OpponentSIFT", ["opponent-sift"], LateFusion(), (69.2, 14.0)),
     "c-sift": Row("C-SIFT", ["c-sift"], LateFusion(), (65.9, 13.9)),
     "attention": Row("Colour attention", PAPER, ColourAttention()),
 }
-HAND_MADE = sorted({cue for row in ROWS.values() for cue in row.cues} - {DEEP})
 
 
 class Split(NamedTuple):
@@ -65,51 +68,42 @@ def read_splits(data: Path, name: str, cues: Sequence[str], runtime: Runtime) ->
         collection = open_collection([data / name / folder for folder in folders], runtime)
         labels = collection.grouping("folder").codes
         vocabularies = vocabularies or learn_vocabularies(
-            collection.items, labels, cues, DEFAULT_BACKBONE, 0, runtime
+            collection.items, labels, cues, 0, runtime
         )
-        images = find_words(collection.items, vocabularies, DEFAULT_BACKBONE, runtime)
+        images = find_words(collection.items, cues, vocabularies, DEFAULT_BACKBONE, runtime)
         splits.append(Split(images, labels[images.features.kept]))
     return splits
 
 
-def describe_setting(encoder: WordEncoder) -> str:
-    parameters, parts = encoder.get_params(), []
-    if parameters.get("joint") != "empirical":
-        if "alpha" in parameters and len(encoder.alpha_) > 1:
-            parts.append("α " + ", ".join(f"{weight:.2f}" for weight in encoder.alpha_))
-        if "beta" in parameters:
-            parts.append(f"β {encoder.beta_:g}")
-    return "; ".join([*parts, f"pyramid {encoder.pyramid_}"])
-
-
-def measure(row: Row, train: Split, test: Split, name: str) -> None:
-    started = time.process_time()
-    known, unknown = train.images.only(row.cues), test.images.only(row.cues)
-    encoder = row.encoder.fit(known, train.labels)
-    embeddings = known.embeddings() if DEEP in row.cues else None
-    classifier = WordClassifier.fit(
-        encoder.transform(known), train.labels, embeddings, encoder.validation_
+def accuracy(
+    encoder: WordEncoder, cues: Sequence[str], train: Split, test: Split, runtime: Runtime
+) -> tuple[float, LocalClassifier]:
+    """Mean class accuracy in percent, and the classifier."""
+    known, count = train.images.only(cues), len(train.labels)
+    fitted = LocalClassifier.fit(
+        known, train.labels, np.arange(count), np.ones(count), encoder, DEFAULT_BACKBONE, runtime
     )
-    histograms = encoder.transform(unknown)
+    scores = fitted.class_scores(test.images.only(fitted.cues))
+    return 100 * score_classes(test.labels, scores).mean_class_accuracy, fitted
 
-    def show(title: str, scores: np.ndarray, length: int, setting: str) -> None:
-        accuracy = 100 * score_classes(test.labels, scores).mean_class_accuracy
-        published = row.published[list(TRAINING).index(name)] if row.published else ""
-        seconds = time.process_time() - started
-        print(
-            f"| {title} | {accuracy:.1f} | {published} | {length:,} | {setting} | {seconds:.0f} |",
-            flush=True,
-        )
 
-    setting = describe_setting(encoder)
-    length = histograms.shape[1]
-    if classifier.probe is None:
-        show(row.title, classifier.svm.class_scores(histograms), length, setting)
-        return
-    embeddings = unknown.embeddings()
-    show(f"{row.title}, words alone", classifier.svm.class_scores(histograms), length, setting)
-    mixed = classifier.class_scores(histograms, embeddings)
-    show(row.title, mixed, length + embeddings.shape[1], f"words' share {classifier.share:g}")
+def describe_setting(encoder: WordEncoder) -> str:
+    cues = zip(encoder.reader_.cues, encoder.alpha_, strict=True)
+    return (
+        ", ".join(f"{cue} {weight:.2f}" for cue, weight in cues)
+        + f"; β {encoder.beta_:g}; softness {encoder.softness_:g}; pyramid {encoder.pyramid_}"
+    )
+
+
+def measure(row: Row, train: Split, test: Split, name: str, runtime: Runtime) -> None:
+    started = time.process_time()
+    found, fitted = accuracy(row.encoder, row.cues, train, test, runtime)
+    published = row.published[list(TRAINING).index(name)] if row.published else ""
+    print(
+        f"| {row.title} | {found:.1f} | {published} | {fitted.shape[1]:,}"
+        f" | {describe_setting(fitted.encoder)} | {time.process_time() - started:.0f} |",
+        flush=True,
+    )
 
 
 def measure_probe(train: Split, test: Split) -> None:
@@ -139,8 +133,7 @@ def main() -> None:
 
     runtime = Runtime(jobs=options.jobs)
     used = {cue for key in options.rows for cue in (ROWS[key].cues if key in ROWS else [DEEP])}
-    cues = (HAND_MADE if used != {DEEP} else []) + ([DEEP] if DEEP in used else [])
-    train, test = read_splits(options.data, options.name, cues, runtime)
+    train, test = read_splits(options.data, options.name, sorted(used), runtime)
     print(f"{options.name}: {len(train.labels):,} training and {len(test.labels):,} test images\n")
     print("| Method | Mean class accuracy | Published | Length | Setting | CPU seconds |")
     print("|---|---|---|---|---|---|", flush=True)
@@ -149,8 +142,7 @@ def main() -> None:
             if key == "probe":
                 measure_probe(train, test)
             else:
-                ROWS[key].encoder.set_params(n_jobs=runtime.threads)
-                measure(ROWS[key], train, test, options.name)
+                measure(ROWS[key], train, test, options.name, runtime)
 
 
 if __name__ == "__main__":

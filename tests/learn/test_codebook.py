@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,7 +32,7 @@ def test_a_saved_codebook_encodes_alike(method, cues, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["mean", "members"])
-def test_max_similarity_follows_the_definition(cues, kind):
+def test_similarity_follows_the_definition(cues, kind):
     book = D2C2(2, 4, exemplars=kind, n_starts=4).fit(cues, GROUPS).codebook_
     assert (book.exemplars.sizes.max() > 1) == (kind == "members")
     regions = np.concatenate([*cues.values()], axis=-1, dtype=float) * book.space.scales
@@ -39,7 +41,10 @@ def test_max_similarity_follows_the_definition(cues, kind):
         gaps = regions[:, :, None] - exemplars
         colour, deep = (np.linalg.norm(part, axis=-1) for part in np.split(gaps, [5], axis=-1))
         expected = (shares[0] * np.exp(-colour) + shares[1] * np.exp(-deep)).max(axis=2)
-        np.testing.assert_allclose(book.responses(cues)[..., index], expected, atol=2e-3)
+        ranked = np.average(-np.sort(-expected), axis=1, weights=0.5 ** np.arange(6))
+        np.testing.assert_allclose(
+            replace(book, decay=0.5).encode(cues)[:, index], ranked, atol=2e-3
+        )
         np.testing.assert_allclose(book.encode(cues)[:, index], expected.max(axis=1), atol=2e-3)
 
 

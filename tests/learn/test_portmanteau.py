@@ -8,15 +8,20 @@ from sklearn.pipeline import make_pipeline
 
 from sidelight.learn.fusion import ColourAttention, LateFusion
 from sidelight.learn.portmanteau import estimator as portmanteau
+from sidelight.learn.portmanteau.discriminant import Discriminant, Patches
 from sidelight.learn.portmanteau.estimator import Portmanteau
 from sidelight.learn.portmanteau.joint import class_frequencies, posteriors, tempered
 from sidelight.learn.portmanteau.pyramid import pyramid_histogram
 from sidelight.learn.portmanteau.sites import Sites
-from sidelight.learn.portmanteau.word_classifier import WordClassifier
-from sidelight.learn.portmanteau.word_encoder import Validation
 from sidelight.learn.svm import KernelSVM
 
-ENCODERS = [Portmanteau(12), Portmanteau(12, joint="empirical"), LateFusion(), ColourAttention(4)]
+ENCODERS = [
+    Portmanteau(12),
+    Portmanteau(12, softness=0),
+    Portmanteau(12, joint="empirical"),
+    LateFusion(),
+    ColourAttention(4),
+]
 
 
 def planted(count, seed=0, strength=0.4, sites=120):
@@ -53,6 +58,17 @@ def test_both_cues_are_used_and_the_fit_survives_saving(encoder):
         np.testing.assert_array_equal(copy.transform(X), histograms)
 
 
+@pytest.mark.parametrize("encoder", ENCODERS, ids=repr)
+def test_the_values_of_the_sites_add_up(encoder):
+    X, y = planted(12)
+    fitted = clone(encoder).set_params(pyramid="centre").fit(X, y)
+    (histogram,) = fitted.transform(X[:1])
+    slopes = np.random.default_rng(0).normal(size=len(histogram))
+    values = fitted.site_values(X[0], slopes)
+    assert values.shape == fitted.site_words(X[0]).shape
+    assert values.sum() == pytest.approx(slopes @ histogram, abs=1e-4)
+
+
 def test_only_compound_words_tell_red_circles_from_red_squares():
     def images(seed):
         rng = np.random.default_rng(seed)
@@ -77,7 +93,7 @@ def test_posteriors_follow_the_posters_equation():
 
 def test_words_are_the_same_with_and_without_the_product_table(monkeypatch):
     X, y = planted(16)
-    encoder = Portmanteau(12, alpha=0.6, beta=200, pyramid="centre")
+    encoder = Portmanteau(12, alpha=0.6, beta=200, softness=0, pyramid="centre")
     expected = encoder.fit_transform(X, y)
     monkeypatch.setattr(portmanteau, "_LARGEST_TABLE", 0)
     np.testing.assert_array_equal(encoder.fit_transform(X, y), expected)
@@ -88,7 +104,7 @@ def test_the_search_turns_away_from_a_cue_that_is_noise():
     X, y = planted(120, strength=0.05)
     rng = np.random.default_rng(0)
     X = [(rng.integers(400, size=3).repeat(40), x["shape"] * 10 + x["colour"]) for x in X]
-    encoder = Portmanteau(16, beta=2).fit(X, y)
+    encoder = Portmanteau(16, beta=2, softness=0).fit(X, y)
     assert encoder.alpha_[0] < 0.4
     assert encoder.trials_[encoder.setting_] == max(encoder.trials_.values())
     assert not set(encoder.validation_.fitted) & set(encoder.validation_.held_out)
@@ -138,6 +154,7 @@ def test_unseen_words_are_counted_and_lone_classes_are_allowed():
     [
         ({"alpha": 1.5}, {}, "alpha must be"),
         ({"beta": 0}, {}, "beta"),
+        ({"softness": -1}, {}, "softness"),
         ({"n_words": 0}, {}, "n_words"),
         ({"pyramid": "3x3"}, {}, "pyramid must be"),
         ({"joint": "direct"}, {}, "joint must be"),
@@ -156,13 +173,47 @@ def test_bad_input_is_named(parameters, change, message):
         Portmanteau(**parameters).fit(X, y)
 
 
-@pytest.mark.parametrize("useful", ["words", "embeddings"])
-def test_the_classifier_leans_on_whichever_part_does_well_on_held_out_images(useful):
-    rng = np.random.default_rng(0)
-    labels, held = np.arange(90) % 3, np.arange(90) >= 60
-    clear, noise = np.eye(3)[labels] + rng.random((90, 3)), rng.random((90, 30))
-    words, embeddings = (clear, noise) if useful == "words" else (noise, clear)
-    scores = KernelSVM().fit(words[~held], labels[~held]).class_scores(words[held])
-    validation = Validation(np.flatnonzero(~held), np.flatnonzero(held), scores)
-    share = WordClassifier.fit(words, labels, embeddings, validation).share
-    assert share >= 0.5 if useful == "words" else share == 0
+def patched(count, seed, classes=6, noise=1.0):
+    """The first 8 of 40 patches show the class faintly, and the embedding shows it well."""
+    rng, labels = np.random.default_rng(seed), np.arange(count) % classes
+    looks = np.random.default_rng(99).normal(size=(classes, 24))
+    descriptors = rng.normal(0, 1.5, (count, 40, 24))
+    descriptors[:, :8] += looks[labels, None]
+    embeddings = looks[labels] + rng.normal(0, noise, (count, 24))
+    pairs = zip(descriptors, embeddings, strict=True)
+    return [{"deep": Patches(*pair, np.arange(40))} for pair in pairs], labels
+
+
+@pytest.mark.parametrize("encoder", [Portmanteau(30), LateFusion()], ids=repr)
+def test_deep_words_classify_and_their_values_lie_on_the_subject(encoder):
+    (X, y), (new, truth) = patched(60, 0), patched(60, 1)
+    fitted = clone(encoder).fit(X, y)
+    svm = KernelSVM(C=10).fit(fitted.transform(X), y)
+    encoded = type(encoder).from_arrays(fitted.to_arrays()).transform(new)
+    assert svm.score(encoded, truth) > 0.95
+    values = sum(
+        fitted.site_values(image, svm.slopes(row, label))[0]
+        for image, row, label in zip(new, encoded, truth, strict=True)
+    )
+    assert values[:8].min() > values[8:].max()
+
+
+def test_soft_words_keep_apart_more_classes_than_there_are_words():
+    train, test = patched(160, 0, 20, 0.5), patched(100, 1, 20, 0.5)
+    soft, hard = (accuracy(Portmanteau(8, softness=s), train, test) for s in ("auto", 0))
+    assert soft > max(0.85, hard + 0.1)
+
+
+def test_validation_does_not_see_the_discriminants_own_images():
+    X, y = patched(60, 0, 2)
+    shuffled = np.random.default_rng(0).permutation(y)
+    _, held_out, scores = Portmanteau(8, softness=1).fit(X, shuffled).validation_
+    assert np.mean(scores.argmax(axis=1) == shuffled[held_out]) < 0.75
+
+
+def test_weights_decide_the_discriminant():
+    (X, y), (new, truth) = patched(80, 0, 2), patched(40, 1, 2)
+    weights = np.where(np.arange(80) < 24, 1, 0.01)
+    summaries = np.array([image["deep"].summary() for image in X])
+    fitted = Discriminant.fit(summaries, np.where(weights < 1, 1 - y, y), weights, None, 0)
+    assert np.mean([fitted.evidence(x["deep"]).whole.argmax() for x in new] == truth) > 0.9

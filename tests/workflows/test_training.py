@@ -9,6 +9,7 @@ from PIL import Image
 
 import sidelight
 from sidelight import InputError
+from sidelight.vision import cues
 from sidelight.workflows.classify import local_words
 
 CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
@@ -78,8 +79,8 @@ def test_predictions_line_up_with_the_input(model, data):
         ("attention", None),
         ("d2c2", "histogram,moments"),
         ("bow", "histogram,moments"),
+        pytest.param("portmanteau", "deep,colour-names", marks=pytest.mark.model),
         pytest.param("portmanteau", None, marks=pytest.mark.model),
-        pytest.param("portmanteau", "deep", marks=pytest.mark.model),
     ],
 )
 def test_every_method_learns_saves_and_finds_its_evidence(data, tmp_path, method, cues):
@@ -90,10 +91,11 @@ def test_every_method_learns_saves_and_finds_its_evidence(data, tmp_path, method
     assert loaded.summary() == trained.summary()
     assert loaded.evaluate(data / "test").accuracy == 1
     assert loaded.encode(data / "test").equals(trained.encode(data / "test"))
-    if cues is not None and cues != "deep":
-        evidence = loaded.evidence(photo(CLASSES["007"], np.random.default_rng(1), (6, 86)))
-        y, x = np.unravel_index(evidence.argmax(), evidence.shape)
-        assert y < 32 and x > 38
+    images = [photo(colour, np.random.default_rng(1), (6, 86)) for colour in CLASSES.values()]
+    maps = np.array([loaded.evidence(image, "007") for image in images])
+    y, x = np.unravel_index(maps[0].argmax(), maps[0].shape)
+    assert y < 32 and x > 38
+    assert np.ptp(loaded.scores(images)[:, 0] - maps.sum(axis=(1, 2))) < 0.01
     assert all(loaded.write_words(data / "test", tmp_path / "words.html")["words"].values())
 
 
@@ -110,11 +112,23 @@ def test_training_again_decodes_no_readable_image(model, data, monkeypatch):
 def test_side_information_and_labels_come_from_a_table(data):
     paths = sorted(str(path) for path in (data / "train").glob("*/?.png"))
     kinds = [path.split("/")[-2] for path in paths]
-    table = pl.DataFrame({"path": paths, "kind": [None, *kinds[1:]], "site": ["a", "b", None] * 4})
+    kinds[0] = kinds[2] = None
+    table = pl.DataFrame({"path": paths, "kind": kinds, "site": ["a", "b", None] * 4})
     model = sidelight.train(table, "kind", by="site", method="d2c2", cues="histogram,moments")
     assert model.summary()["by"] == "site"
-    assert model.skipped == [{"path": paths[0], "reason": "it has no value for 'kind'"}]
-    assert model.evaluate(table).seen_in_training == 11
+    assert (sum(model.summary()["images"]), model.summary()["unlabelled"]) == (10, 1)
+    assert model.skipped == [{"path": paths[2], "reason": "it has no value for 'kind'"}]
+    assert model.evaluate(table).seen_in_training == 10
+
+
+def test_a_registered_cue_makes_words_and_is_checked_on_loading(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(cues, "_cues", dict(cues._cues))
+    sidelight.register_cue("tint", lambda scene: scene.regions.mean(scene.pixels / 255))
+    sidelight.train(data / "train", cues="tint", words=12, jobs=1).save(tmp_path / "model")
+    assert sidelight.load_model(tmp_path / "model").evaluate(data / "test").accuracy == 1
+    sidelight.register_cue("tint", lambda scene: scene.regions.mean(scene.pixels / 99))
+    with pytest.raises(InputError, match="another version of the cue 'tint'"):
+        sidelight.load_model(tmp_path / "model")
 
 
 def test_images_in_memory_are_scored_without_the_cache(model, data, tmp_path, monkeypatch):
@@ -219,6 +233,9 @@ def test_outputs_never_replace_the_users_files(run, saved, data, tmp_path):
     [
         ({"method": "svm"}, "method must be one of"),
         ({"cues": "colour-name"}, "did you mean 'colour-names'"),
+        ({"cues": "blur,sift"}, "there is no cue 'blur'"),
+        ({"cues": "noise"}, "'noise' describes only whole images"),
+        ({"cues": "sift", "method": "bow"}, "'sift' describes only the sites"),
         ({"words": 0}, "words must be"),
         ({"method": "late-fusion", "words": 9}, "leave out --words"),
         ({"method": "attention", "cues": "sift"}, "two cues"),
@@ -249,7 +266,7 @@ def test_unreadable_classes_and_unknown_labels_are_named(model, data, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "Upgrade Sidelight"),
+        ('"format": 2', '"format": 3', "Upgrade Sidelight"),
         ('"cue_version": 1', '"cue_version": 0', "another version of the cue"),
         ('"007",', "", "damaged"),
         ('"settings"', "", "damaged"),
@@ -263,12 +280,26 @@ def test_models_from_other_settings_are_refused(saved, old, new, message):
         sidelight.load_model(saved)
 
 
-def test_a_model_saved_in_format_1_still_gives_its_answers(data):
+@pytest.mark.parametrize(
+    ("name", "score"),
+    [
+        ("model-format-1", 0.986),
+        ("model-format-1-d2c2", 0.797),
+        pytest.param("model-format-1-deep", 0.654, marks=pytest.mark.model),
+    ],
+)
+def test_a_model_saved_in_format_1_still_gives_its_answers(tmp_path, name, score):
     """It was trained on `photo`'s images, so a change to its cues or to the grid shows here too."""
-    model = sidelight.load_model(Path(__file__).parent / "model-format-1")
-    table = model.predict(data / "test" / "007" / "0.png")
-    assert table["label"].item() == "007"
-    assert table["score"].item() == pytest.approx(0.986, abs=0.03)
+    model = sidelight.load_model(Path(__file__).parent / name)
+    model.save(tmp_path / "again")
+    images = [photo(CLASSES["007"], np.random.default_rng(1))]
+    for one in (model, sidelight.load_model(tmp_path / "again")):
+        assert one.predict(images)["label", "score"].row(0) == (
+            "007",
+            pytest.approx(score, abs=0.03),
+        )
+    notes = model.write_words(images, tmp_path / "words.html")["notes"]
+    assert any("linear probe" in note for note in notes) == name.endswith("deep")
 
 
 def test_pickled_or_cut_arrays_are_refused(saved):

@@ -89,11 +89,12 @@ def train(
         )
     model.save(out, force=force)
     summary = model.summary()
+    others = f", with {summary['unlabelled']:,} unlabelled" if summary["unlabelled"] else ""
     _finish(
         summary | {"out": out, "skipped": model.skipped, "notes": model.notes},
         json,
-        f"Trained {method} on {sum(summary['images']):,} images of {len(model.classes):,} classes,"
-        f" and wrote {out}",
+        f"Trained {method} on {sum(summary['images']):,} images of {len(model.classes):,} classes"
+        f"{others}, and wrote {out}",
     )
 
 

@@ -12,7 +12,12 @@ from sklearn.utils import check_scalar
 
 from sidelight.learn.portmanteau.ditc import cluster_words, sum_by_cluster
 from sidelight.learn.portmanteau.joint import class_frequencies, posteriors, tempered
-from sidelight.learn.portmanteau.pyramid import PYRAMIDS, pyramid_histogram, site_weights
+from sidelight.learn.portmanteau.pyramid import (
+    PYRAMIDS,
+    pyramid_histogram,
+    site_weights,
+    word_values,
+)
 from sidelight.learn.portmanteau.sites import Sites
 from sidelight.learn.portmanteau.word_encoder import Setting, WordEncoder
 
@@ -57,8 +62,20 @@ class LateFusion(WordEncoder):
         )
 
     def _columns(self, image: Sites) -> np.ndarray:
-        starts = len(PYRAMIDS[self.pyramid_]) * np.cumsum([0, *self.reader_.sizes[:-1]])
-        return image.words + starts[:, None]
+        return image.words + self._starts[:, None]
+
+    def _values(self, image: Sites, slopes: np.ndarray) -> np.ndarray:
+        cues = zip(image.words, np.split(slopes, self._starts[1:]), self.alpha_, strict=True)
+        return np.array(
+            [
+                weight * word_values(words, part, image.positions, self.pyramid_)
+                for words, part, weight in cues
+            ]
+        )
+
+    @property
+    def _starts(self) -> np.ndarray:
+        return len(PYRAMIDS[self.pyramid_]) * np.cumsum([0, *self.reader_.sizes[:-1]])
 
 
 class ColourAttention(WordEncoder):
@@ -98,8 +115,8 @@ class ColourAttention(WordEncoder):
             raise ValueError("colour attention needs two cues or more, with shape first")
         return super()._first_setting()
 
-    def _dials(self) -> list[int | None]:
-        return [dial for dial in super()._dials() if dial is None]
+    def _dials(self) -> list[int | str]:
+        return [dial for dial in super()._dials() if dial == "beta"]
 
     def _learn(
         self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int
@@ -120,6 +137,11 @@ class ColourAttention(WordEncoder):
     def _columns(self, image: Sites) -> np.ndarray:
         strongest = self._attention(image).argmax(axis=1)
         return (self.merged_[image.words[0]] * self.factors_.shape[1] + strongest)[None]
+
+    def _values(self, image: Sites, slopes: np.ndarray) -> np.ndarray:
+        weights = site_weights(image.positions, self.pyramid_)
+        slopes = slopes.reshape(-1, self.factors_.shape[1])[self.merged_[image.words[0]]]
+        return ((slopes * self._attention(image)).sum(axis=1) * weights / weights.sum())[None]
 
     def _attention(self, image: Sites) -> np.ndarray:
         factors = np.split(self.factors_, np.cumsum(self.reader_.sizes[1:-1], dtype=int))

@@ -60,9 +60,19 @@ def mean_reciprocal_rank(
     It follows mean class accuracy but is less noisy, so settings are chosen by it. Positive
     (n,) ``weights`` say how much each sample counts within its class.
     """
-    ranks = (scores >= scores[np.arange(len(truth)), truth, None]).sum(axis=1)
     weights = np.ones(len(truth)) if weights is None else weights
-    return float(np.average(1 / ranks, weights=weights / np.bincount(truth, weights)[truth]))
+    ranks = reciprocal_ranks(truth, scores)
+    return float(np.average(ranks, weights=balancing_weights(truth, weights)))
+
+
+def reciprocal_ranks(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(n,): 1 / the rank of the true class among (n, classes) scores. A tie counts against it."""
+    return 1 / (scores >= scores[np.arange(len(truth)), truth, None]).sum(axis=1)
+
+
+def balancing_weights(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The positive (n,) weights, scaled to sum to 1 within each code."""
+    return weights / np.bincount(codes, weights)[codes]
 
 
 def check_weights(sample_weight: Any, count: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from sidelight.report.wording import timestamp
 
 _PATCH_SIDE, _MAP_SIDE = 72, 256
 _DIMMEST = 0.15
-_FAINT_EVIDENCE = 0.2
+_FAINT_EVIDENCE = 0.5  # in a score, for a map that is as high everywhere
 
 
 class Word(NamedTuple):
@@ -24,6 +24,13 @@ class EvidenceMap(NamedTuple):
     path: str
     time: float | None
     picture: bytes
+    lit: bytes
+
+    @classmethod
+    def of(
+        cls, path: str, time: float | None, pixels: np.ndarray, evidence: np.ndarray
+    ) -> "EvidenceMap":
+        return cls(path, time, encode_thumbnail(pixels, _MAP_SIDE), _spotlight(pixels, evidence))
 
     @property
     def caption(self) -> str:
@@ -38,8 +45,10 @@ class ClassWords(NamedTuple):
     maps: list[EvidenceMap]
 
 
-def render_words(sections: Sequence[ClassWords], images: int, classes: int) -> str:
-    return render("words.html", sections=sections, images=images, classes=classes)
+def render_words(
+    sections: Sequence[ClassWords], images: int, classes: int, notes: Sequence[str]
+) -> str:
+    return render("words.html", sections=sections, images=images, classes=classes, notes=notes)
 
 
 def patch(pixels: np.ndarray, box: np.ndarray) -> bytes:
@@ -50,9 +59,11 @@ def patch(pixels: np.ndarray, box: np.ndarray) -> bytes:
     return encode_thumbnail(pixels[y0:y1, x0:x1], _PATCH_SIDE)
 
 
-def spotlight(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
+def _spotlight(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
     """A thumbnail that is dimmed except where the evidence, a map of any size, is above 0."""
-    light = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE), 0, 1).astype(np.float32)
+    light = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE / evidence.size), 0, 1).astype(
+        np.float32
+    )
     resized = Image.fromarray(light).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
-    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized) ** 2
+    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized)
     return encode_thumbnail((pixels * brightness[..., None]).astype(np.uint8), _MAP_SIDE)

@@ -1,6 +1,7 @@
-"""A trained model as a folder: ``model.json`` and ``arrays.npz``, in format 1.
+"""A trained model as a folder: ``model.json`` and ``arrays.npz``, in format 2.
 
-It holds no pickle and no picture, so it is safe to load and to share.
+Format 1 has the same layout, with fewer arrays; the classifiers fill in what it lacks. A model
+holds no pickle and no picture, so it is safe to load and to share.
 """
 
 import io
@@ -19,7 +20,7 @@ from sidelight import __version__
 from sidelight.exceptions import InputError
 from sidelight.store import outputs
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION = "model.json"
 _ARRAYS = "arrays.npz"
 _ADVICE = "Give the folder that `sidelight train` wrote."
@@ -97,10 +98,10 @@ def _read_description(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a model: its {_DESCRIPTION} is something else. {_ADVICE}"
         )
-    if (found := description.pop("format")) != FORMAT:
+    if (found := description.pop("format")) not in range(1, FORMAT + 1):
         raise InputError(
             f"{folder} was written in format {found} by Sidelight {description['sidelight']},"
-            f" and this version reads format {FORMAT}. Upgrade Sidelight."
+            f" and this version reads formats up to {FORMAT}. Upgrade Sidelight."
         )
     del description["sidelight"]
     return description

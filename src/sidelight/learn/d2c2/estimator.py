@@ -10,13 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from sidelight.exceptions import InputError
 from sidelight.learn.bags import Bags, bag_sizes, sample_evenly
-from sidelight.learn.d2c2.codebook import Codebook
+from sidelight.learn.d2c2.codebook import Codebook, leaning_shares
 from sidelight.learn.d2c2.common import CommonPatterns, Order, common_patterns
 from sidelight.learn.d2c2.cue_space import Cues, CueSpace, any_cue, check_cues
 from sidelight.learn.d2c2.diverse_density import bag_tags
 from sidelight.learn.d2c2.prototypes import (
     Search,
     check_count,
+    check_real,
     encode_groups,
     find_prototypes,
     generator,
@@ -45,7 +46,8 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         "members", as in the paper.
     cue_weights : each cue's weight in the fused similarity. By default, clustering weighs a cue by
         how well it tells the group; a unique word gives half its weight to the cue that it was
-        found in and spreads the rest; and a common word weighs the cues equally.
+        found in and spreads the rest; and the common words lean so on each cue in turn.
+    decay : from 0 to below 1; how far a bag's less similar regions count. See `Codebook`.
     common_order : "consistency", or the paper's "kmeans"; see `common_patterns`.
     max_regions : about how many regions are sampled for two groups. More groups get smaller
         samples each, down to a floor.
@@ -71,6 +73,7 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         codebook: Literal["unique", "common", "both"] = "both",
         exemplars: Literal["mean", "members"] = "mean",
         cue_weights: Mapping[str, float] | None = None,
+        decay: float = 0.0,
         common_order: Order = "consistency",
         n_starts: int = 24,
         epsilon: float = 0.05,
@@ -88,6 +91,7 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.codebook = codebook
         self.exemplars = exemplars
         self.cue_weights = cue_weights
+        self.decay = decay
         self.common_order = common_order
         self.n_starts = n_starts
         self.epsilon = epsilon
@@ -137,7 +141,7 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """The greatest fused similarity of each bag's regions to each pattern: (bags, words)."""
+        """The fused similarity of each bag's regions to each pattern: (bags, words)."""
         check_is_fitted(self)
         return self.codebook_.encode(X)
 
@@ -147,6 +151,7 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name, least in (("n_unique", 1), ("n_common", 0), ("max_regions", 1)):
             check_count(name, getattr(self, name), least)
+        check_real("decay", self.decay, 1)
         for name, allowed in (
             ("codebook", ("unique", "common", "both")),
             ("exemplars", ("mean", "members")),
@@ -190,18 +195,19 @@ class D2C2(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
 
     def _gather_words(self, shares: np.ndarray | None) -> Codebook:
-        names = np.array([*self.space_.sizes])
-        spread = np.full(len(names), 1 / len(names)) if shares is None else shares
-        words = []
+        names = [*self.space_.sizes]
+        words, leads = [], []
         for pattern in self.unique_patterns_ if self.codebook != "common" else []:
             regions = pattern.regions
-            if self.exemplars == "mean":
-                regions = regions.mean(axis=0, keepdims=True)
-            leaning = (spread + (names == pattern.cue)) / 2
-            words.append((regions, leaning if shares is None else shares))
+            words.append(
+                regions.mean(axis=0, keepdims=True) if self.exemplars == "mean" else regions
+            )
+            leads.append(names.index(pattern.cue))
         if self.codebook != "unique":
-            words += [(centre[None], spread) for centre in self.common_patterns_.centres]
+            words += list(self.common_patterns_.centres[:, None])
+            leads += range(len(self.common_patterns_.centres))
         if not words:
             raise InputError('There is no common pattern to encode by; use codebook="both".')
-        exemplars, word_shares = zip(*words, strict=True)
-        return Codebook.of(self.space_, exemplars, np.array(word_shares))
+        if shares is None:
+            shares = leaning_shares(np.array(leads), len(names))
+        return Codebook.of(self.space_, words, shares, decay=float(self.decay))

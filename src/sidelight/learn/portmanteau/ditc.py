@@ -9,6 +9,7 @@ where p(R|W_j) = Σ_{w in W_j} p(w) p(R|w) / p(W_j). The Portmanteau poster omit
 p(W_j); without it every word moves to the heaviest cluster.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -28,6 +29,7 @@ from sidelight.jit import compiled
 
 _BLOCK = 512
 _FLOOR = 1e-30
+_LEAST_EXPONENT = np.float32(-20)  # Smaller shares add nothing, and subnormal numbers are slow.
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def closest_clusters(
     The entropy of p is the same for every q, so this is one matrix product; and the cluster is
     the same if p is not normalised.
     """
-    surprises = -np.log(np.maximum(distributions, _FLOOR)).astype(np.float32).T
+    surprises = _surprises(distributions)
     labels = np.empty(len(posteriors), dtype=np.intp)
     least = np.empty(len(posteriors), dtype=np.float32)
     for start in range(0, len(posteriors), _BLOCK):
@@ -93,6 +95,26 @@ def closest_clusters(
         labels[rows] = cross_entropies.argmin(axis=1)
         least[rows] = cross_entropies[np.arange(len(cross_entropies)), labels[rows]]
     return labels, least
+
+
+def memberships(
+    posteriors: np.ndarray, distributions: np.ndarray, temperature: float
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Share each row p among the clusters q in proportion to exp(−KL(p ‖ q) / temperature).
+
+    Yields a few rows at a time, with their (rows, clusters) shares.
+    """
+    slopes = _surprises(distributions) / np.float32(-temperature)
+    for rows in gen_batches(len(posteriors), _BLOCK // 2):
+        shares = posteriors[rows] @ slopes
+        shares -= shares.max(axis=1, keepdims=True)
+        np.exp(np.maximum(shares, _LEAST_EXPONENT, out=shares), out=shares)
+        shares *= 1 / np.einsum("sw->s", shares)[:, None]
+        yield rows, shares
+
+
+def _surprises(distributions: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(distributions, _FLOOR)).astype(np.float32).T
 
 
 def _entropies(distributions: np.ndarray) -> np.ndarray:

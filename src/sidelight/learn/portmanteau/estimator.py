@@ -1,16 +1,22 @@
 """Portmanteau vocabularies (Khan, van de Weijer, Bagdanov and Vanrell 2011)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar, gen_batches
 
-from sidelight.learn.portmanteau.ditc import closest_clusters, cluster_words
-from sidelight.learn.portmanteau.joint import class_frequencies, posteriors, tempered
-from sidelight.learn.portmanteau.pyramid import pyramid_histogram
+from sidelight.learn.portmanteau.ditc import closest_clusters, cluster_words, memberships
+from sidelight.learn.portmanteau.joint import (
+    burst_weights,
+    class_frequencies,
+    posteriors,
+    tempered,
+    tempered_logits,
+)
+from sidelight.learn.portmanteau.pyramid import cell_shares, pyramid_histogram, word_values
 from sidelight.learn.portmanteau.sites import Sites
 from sidelight.learn.portmanteau.word_encoder import Setting, WordEncoder
 
@@ -19,6 +25,7 @@ _ITERATIONS = 8
 _LARGEST_TABLE = 1 << 20
 _LARGEST_JOINT = 1 << 28
 _BLOCK = 2048
+_LEAST_TEMPERATURE = 1e-3
 
 
 class Portmanteau(WordEncoder):
@@ -35,18 +42,25 @@ class Portmanteau(WordEncoder):
     30,000 training sites, weighted by how often they occur, and every other compound joins its
     closest cluster. So the cost does not grow with the product, and more cues can be bound.
 
+    The paper gives a site to its closest cluster alone. Here it is shared among the clusters in
+    proportion to exp(−KL / T), where T is ``softness`` times the mean KL in clustering. That makes
+    histograms less noisy, and keeps classes apart when they outnumber the words. A site then
+    also counts less if its words are frequent in its image.
+
     ``X`` is a sequence of images. Each is a dict, or a tuple, with one array for each cue: either
     (sites, d) descriptors, which are quantised by k-means, or (sites,) integer words. Row i of
     every cue describes the same site. For a pyramid, a dict also holds "position": (sites, 2),
-    x and y as fractions of the image.
+    x and y as fractions of the image. In a dict, a cue may also be a backbone's `Patches`, whose
+    p(R|patch) comes from a `Discriminant`.
 
     Parameters
     ----------
     n_words : size of the compound vocabulary; less if there are fewer compound words.
     alpha : "auto", a weight for each cue or, for two cues, the weight of the first.
     beta : "auto", or the inverse temperature. A high one ties each word to one class.
+    softness : "auto", or how widely a site is shared among the words; 0 is the paper's rule.
     joint : "independent", or "empirical" to count the compound words directly, in which case
-        ``alpha`` and ``beta`` do not apply.
+        ``alpha``, ``beta`` and ``softness`` do not apply.
     pyramid : "auto", "none", "quadrants" or "centre".
     vocabulary_size : k-means words for the cues given as descriptors; one number, or one a cue.
     n_jobs : threads.
@@ -55,7 +69,7 @@ class Portmanteau(WordEncoder):
     Attributes
     ----------
     classes_ : (classes,) labels.
-    alpha_, beta_, pyramid_ : the settings used.
+    alpha_, beta_, softness_, pyramid_ : the settings used.
     trials_ : each setting that was tried, with its held-out mean reciprocal rank.
     distributions_ : (words, classes) p(class | word).
 
@@ -69,7 +83,7 @@ class Portmanteau(WordEncoder):
 
     _first_beta = 4.0
     _trial_sites = 1024
-    _state = ("distributions", "factors", "table")
+    _state = ("distributions", "factors", "table", "temperature")
 
     def __init__(
         self,
@@ -77,6 +91,7 @@ class Portmanteau(WordEncoder):
         *,
         alpha: float | Sequence[float] | str = "auto",
         beta: float | str = "auto",
+        softness: float | str = "auto",
         joint: str = "independent",
         pyramid: str = "auto",
         vocabulary_size: int | Sequence[int] = 1000,
@@ -86,6 +101,7 @@ class Portmanteau(WordEncoder):
         self.n_words = n_words
         self.alpha = alpha
         self.beta = beta
+        self.softness = softness
         self.joint = joint
         self.pyramid = pyramid
         self.vocabulary_size = vocabulary_size
@@ -102,9 +118,13 @@ class Portmanteau(WordEncoder):
                 f"{compounds:,} compound words are too many to count directly; use fewer cues or"
                 " words, or joint='independent'"
             )
-        return super()._first_setting()
+        setting = super()._first_setting()
+        return setting._replace(softness=0.0) if self.joint == "empirical" else setting
 
-    def _dials(self) -> list[int | None]:
+    def _first_softness(self) -> float:
+        return 1.0 if self.reader_.discriminants else 0.25
+
+    def _dials(self) -> list[int | str]:
         return [] if self.joint == "empirical" else super()._dials()
 
     def _learn(
@@ -112,38 +132,85 @@ class Portmanteau(WordEncoder):
     ) -> None:
         rng = np.random.default_rng(seed)
         each = -(-_CLUSTERED_SITES // len(sample))
-        drawn = np.hstack([s.words[:, rng.integers(len(s.positions), size=each)] for s in sample])
-        sizes, exponents = self.reader_.sizes, self.beta_ * np.array(self.alpha_)
+        drawn = [image.take(rng.integers(len(image.positions), size=each)) for image in sample]
+        sizes, exponents = self.reader_.sizes, self._exponents
         if self.joint == "empirical":  # The compound word is then the one cue.
-            images = (image._replace(words=self._compounds(image.words)[None]) for image in images)
-            drawn, sizes, exponents = self._compounds(drawn)[None], (math.prod(sizes),), np.ones(1)
+            images, drawn = map(self._as_one_cue, images), list(map(self._as_one_cue, drawn))
+            sizes, exponents = (math.prod(sizes),), np.ones(1)
 
         factors = tempered(class_frequencies(images, labels, sizes, self.pyramid_), exponents)
-        drawn, counts = np.unique(drawn, axis=1, return_counts=True)
-        self.distributions_ = cluster_words(
-            posteriors(factors, drawn), counts, self.n_words, rng, iterations=_ITERATIONS
-        ).distributions
+        continuous = bool(drawn[0].evidence)
+        if continuous:
+            chances = np.concatenate([posteriors(*self._tables(factors, part)) for part in drawn])
+            counts: np.ndarray = np.ones(len(chances))
+        else:
+            words = np.hstack([part.words for part in drawn])
+            words, counts = np.unique(words, axis=1, return_counts=True)
+            chances = posteriors(factors, words)
+        found = cluster_words(chances, counts, self.n_words, rng, iterations=_ITERATIONS)
+        self.distributions_ = found.distributions
+        self.temperature_ = max(self.softness_ * found.losses[-1], _LEAST_TEMPERATURE)
 
         # Keep either the cluster of every compound word, or what is needed to work one out.
         self.table_ = np.empty(0, dtype=np.int32)
         self.factors_ = np.empty((0, len(self.classes_)), dtype=np.float32)
-        if self.joint == "empirical" or math.prod(sizes) <= _LARGEST_TABLE:
+        small = self.joint == "empirical" or math.prod(sizes) <= _LARGEST_TABLE
+        if small and not (continuous or self.softness_):
             self.table_ = self._clusters(factors, np.indices(sizes).reshape(len(sizes), -1))
         else:
             self.factors_ = np.concatenate(factors)
 
     def _encode(self, image: Sites) -> np.ndarray:
-        words = self._columns(image)[0]
-        return pyramid_histogram(words, len(self.distributions_), image.positions, self.pyramid_)
+        if not self.softness_:
+            words, size = self._columns(image)[0], len(self.distributions_)
+            return pyramid_histogram(words, size, image.positions, self.pyramid_)
+        cells = self._cells(image)
+        parts = [cells[:, sites] @ shares for sites, shares in self._memberships(image)]
+        return np.sum(parts, axis=0).ravel()
 
     def _columns(self, image: Sites) -> np.ndarray:
         if len(self.table_):
-            return self.table_[self._compounds(image.words)][None]
-        factors = np.split(self.factors_, np.cumsum(self.reader_.sizes[:-1]))
-        return self._clusters(factors, image.words)[None]
+            return self.table_[self._as_one_cue(image).words]
+        return self._clusters(*self._tables(self._factors, image))[None]
 
-    def _compounds(self, words: np.ndarray) -> np.ndarray:
-        return np.ravel_multi_index(tuple(words), self.reader_.sizes).astype(np.int32)
+    def _values(self, image: Sites, slopes: np.ndarray) -> np.ndarray:
+        if not self.softness_:
+            return word_values(self._columns(image)[0], slopes, image.positions, self.pyramid_)[
+                None
+            ]
+        cells = self._cells(image)
+        slopes = slopes.reshape(len(cells), -1)
+        by_cell = np.hstack([slopes @ shares.T for _, shares in self._memberships(image)])
+        return (cells * by_cell).sum(axis=0, keepdims=True)
+
+    @property
+    def _exponents(self) -> np.ndarray:
+        return self.beta_ * np.array(self.alpha_)
+
+    @property
+    def _factors(self) -> list[np.ndarray]:
+        return np.split(self.factors_, np.cumsum(self.reader_.sizes[:-1]))
+
+    def _tables(
+        self, factors: list[np.ndarray], image: Sites
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The arguments of `posteriors`. A deep cue brings its own table, with a row a patch."""
+        factors, words = list(factors), image.words.copy()
+        for row, evidence in image.evidence.items():
+            logits, words[row] = evidence.logits()
+            factors[row] = tempered_logits(logits, self._exponents[row], len(factors))
+        return factors, words
+
+    def _cells(self, image: Sites) -> np.ndarray:
+        return cell_shares(image.positions, self.pyramid_, burst_weights(image))
+
+    def _memberships(self, image: Sites) -> Iterator[tuple[slice, np.ndarray]]:
+        chances = posteriors(*self._tables(self._factors, image))
+        return memberships(chances, self.distributions_, float(self.temperature_))
+
+    def _as_one_cue(self, image: Sites) -> Sites:
+        compounds = np.ravel_multi_index(tuple(image.words), self.reader_.sizes)
+        return image._replace(words=compounds.astype(np.int32)[None], evidence={})
 
     def _clusters(self, factors: list[np.ndarray], words: np.ndarray) -> np.ndarray:
         clusters = np.empty(words.shape[1], dtype=np.int32)

@@ -37,6 +37,17 @@ def class_frequencies(
     return [total.T for total in totals]
 
 
+def burst_weights(image: Sites) -> np.ndarray:
+    """(sites,): the damping of `class_frequencies`, as a geometric mean over the counted cues."""
+    weights = np.ones(len(image.positions))
+    for row, words in enumerate(image.words):
+        if row not in image.evidence:
+            weights *= (np.maximum(np.bincount(words), 1) ** ((_DAMPING - 1) / len(image.words)))[
+                words
+            ]
+    return weights
+
+
 def tempered(frequencies: Sequence[np.ndarray], exponents: Iterable[float]) -> list[np.ndarray]:
     """Each cue's p(w|R) to its exponent, with rows scaled so that products cannot underflow."""
     factors = []
@@ -45,6 +56,12 @@ def tempered(frequencies: Sequence[np.ndarray], exponents: Iterable[float]) -> l
         factor **= np.float32(exponent)
         factors.append(np.maximum(factor, _LEAST_PRODUCT ** (1 / len(frequencies)), out=factor))
     return factors
+
+
+def tempered_logits(logits: np.ndarray, exponent: float, cues: int) -> np.ndarray:
+    """As `tempered`, for one of several cues that gives log p(w|R) itself."""
+    scaled = (logits - logits.max(axis=1, keepdims=True)) * np.float32(exponent)
+    return np.exp(np.maximum(scaled, np.float32(np.log(_LEAST_PRODUCT) / cues)))
 
 
 def posteriors(factors: Sequence[np.ndarray], words: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Images as sets of sites, with one word of each cue at every site."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sidelight.learn.portmanteau.discriminant import Discriminant, Evidence, Patches
 from sidelight.learn.portmanteau.vocabulary import Vocabulary
 
 POSITION = "position"
@@ -15,19 +16,31 @@ _MOST_WORDS = 1 << 24
 
 
 class Sites(NamedTuple):
-    """One image: (cues, sites) int32 words, (sites, 2) x and y as fractions of the image, and
-    how much it counts in training."""
+    """One image.
+
+    Attributes
+    ----------
+    words : (cues, sites) int32.
+    positions : (sites, 2) x and y, as fractions of the image.
+    weight : how much the image counts in training.
+    evidence : by row of ``words``, what a cue given as `Patches` says of the classes.
+    """
 
     words: np.ndarray
     positions: np.ndarray
     weight: float = 1.0
+    evidence: Mapping[int, Evidence] = {}
+
+    def take(self, kept: np.ndarray) -> "Sites":
+        evidence = {row: found.take(kept) for row, found in self.evidence.items()}
+        return Sites(self.words[:, kept], self.positions[kept], self.weight, evidence)
 
     def thinned(self, most: int) -> "Sites":
         """At most ``most`` sites, spread by the golden ratio so that they follow no grid lines."""
         if len(self.positions) <= most:
             return self
         kept = (np.arange(most) * (np.sqrt(5) - 1) / 2 % 1 * len(self.positions)).astype(np.intp)
-        return self._replace(words=self.words[:, kept], positions=self.positions[kept])
+        return self.take(kept)
 
 
 @dataclass(frozen=True)
@@ -40,12 +53,14 @@ class SiteReader:
     sizes : words of each cue. The last word stands for all that were not seen in fitting.
     vocabularies : for the cues that are given as descriptors rather than as words.
     positioned : whether the images come with positions.
+    discriminants : for the cues that are given as `Patches`, once it has been `taught`.
     """
 
     cues: tuple[str, ...]
     sizes: tuple[int, ...]
     vocabularies: dict[str, Vocabulary]
     positioned: bool
+    discriminants: dict[str, Discriminant]
 
     @classmethod
     def fit(
@@ -70,26 +85,61 @@ class SiteReader:
             if cue not in sizes:
                 vocabularies[cue] = Vocabulary.fit(_sample(images, cue, rng), int(size), rng)
                 sizes[cue] = len(vocabularies[cue])
-        return cls(cues, tuple(sizes[cue] + 1 for cue in cues), vocabularies, POSITION in first)
+        return cls(cues, tuple(sizes[cue] + 1 for cue in cues), vocabularies, POSITION in first, {})
+
+    def taught(
+        self,
+        summaries: dict[str, np.ndarray],
+        labels: np.ndarray,
+        weights: np.ndarray,
+        units: np.ndarray | None,
+        seed: int,
+    ) -> "SiteReader":
+        """The reader with a discriminant for each cue in `summarise_patches`."""
+        found = {
+            cue: Discriminant.fit(rows, labels, weights, units, seed)
+            for cue, rows in summaries.items()
+        }
+        sizes = dict(zip(self.cues, self.sizes, strict=True))
+        sizes |= dict.fromkeys(found, int(labels.max()) + 2)
+        return replace(self, sizes=tuple(sizes.values()), discriminants=found)
 
     def read(self, image: Any, index: int = 0) -> Sites:
         forms: dict[str, tuple[int, ...]] = dict.fromkeys(self.cues, ())
         forms |= {cue: vocabulary.mean.shape for cue, vocabulary in self.vocabularies.items()}
         arrays = _as_arrays(image, index, forms | ({POSITION: (2,)} if self.positioned else {}))
+        evidence = {}
+        for cue, discriminant in self.discriminants.items():
+            found = evidence[self.cues.index(cue)] = discriminant.evidence(image[cue])
+            arrays[cue] = found.words()
         words = np.empty((len(self.cues), len(arrays[self.cues[0]])), dtype=np.int32)
         for row, cue, size in zip(words, self.cues, self.sizes, strict=True):
             vocabulary = self.vocabularies.get(cue)
             row[:] = vocabulary.assign(arrays[cue]) if vocabulary else arrays[cue]
             np.minimum(row, size - 1, out=row)
         centre = np.broadcast_to(np.float32(0.5), (words.shape[1], 2))
-        return Sites(words, np.asarray(arrays.get(POSITION, centre), dtype=np.float32))
+        positions = np.asarray(arrays.get(POSITION, centre), dtype=np.float32)
+        return Sites(words, positions, evidence=evidence)
+
+
+def summarise_patches(images: Sequence[Any]) -> dict[str, np.ndarray]:
+    """For each cue that is given as `Patches`, the (n, 2d) summaries of the images."""
+    first = images[0] if isinstance(images[0], Mapping) else {}
+    return {
+        cue: np.array([images[index][cue].summary() for index in range(len(images))])
+        for cue, values in first.items()
+        if isinstance(values, Patches)
+    }
 
 
 def _as_arrays(
     image: Any, index: int, forms: dict[str, tuple[int, ...]] | None = None
 ) -> dict[str, np.ndarray]:
     if isinstance(image, Mapping):
-        arrays = {str(name): np.asarray(values) for name, values in image.items()}
+        arrays = {
+            str(name): values.sites if isinstance(values, Patches) else np.asarray(values)
+            for name, values in image.items()
+        }
     elif isinstance(image, list | tuple):
         arrays = {f"cue{number}": np.asarray(values) for number, values in enumerate(image)}
     else:

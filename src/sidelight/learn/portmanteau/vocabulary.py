@@ -13,6 +13,7 @@ _SHORTLIST = 256
 _WORDS_PER_CELL = 40
 _REFINEMENTS = 4
 _PCA_SAMPLE = 20_000
+_DIMENSIONS = 62
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,17 @@ class Vocabulary:
         words: int,
         seed: int | np.random.Generator = 0,
         *,
-        dimensions: int = 62,
         blocks: Sequence[int] = (),
+        balance: float = 1.0,
     ) -> "Vocabulary":
         """Learn up to ``words`` words from (n, d) descriptors.
 
         If a descriptor joins several cues, ``blocks`` gives their lengths, and each is scaled to
-        the same total variance.
+        the same total variance, except that the first gets ``balance`` times as much.
         """
         rng = np.random.default_rng(seed)
         sample = descriptors[:: len(descriptors) // _PCA_SAMPLE + 1]
-        mean, axes = _principal_axes(sample, dimensions, blocks)
+        mean, axes = _principal_axes(sample, blocks, balance)
         points = np.concatenate(
             [(part - mean) @ axes for part in np.array_split(descriptors, 16)], dtype=np.float32
         )
@@ -98,7 +99,7 @@ class Vocabulary:
 
 
 def _principal_axes(
-    sample: np.ndarray, dimensions: int, blocks: Sequence[int]
+    sample: np.ndarray, blocks: Sequence[int], balance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     mean = sample.mean(axis=0, dtype=np.float64)
     centred = sample - mean
@@ -106,8 +107,9 @@ def _principal_axes(
     if len(blocks) > 1:
         variances = np.add.reduceat(centred.var(axis=0), np.cumsum([0, *blocks[:-1]]))
         scales = np.repeat(1 / np.sqrt(variances + 1e-6), blocks)
+        scales[: blocks[0]] *= np.sqrt(balance)
     centred *= scales
-    axes = scales[:, None] * np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :dimensions]
+    axes = scales[:, None] * np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :_DIMENSIONS]
     return mean.astype(np.float32), np.ascontiguousarray(axes, dtype=np.float32)
 
 

@@ -17,8 +17,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from sidelight.execution.runtime import Progress, silent
 from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.metrics import check_weights, mean_reciprocal_rank
+from sidelight.learn.portmanteau.discriminant import Discriminant
 from sidelight.learn.portmanteau.pyramid import PYRAMIDS
-from sidelight.learn.portmanteau.sites import SiteReader, Sites
+from sidelight.learn.portmanteau.sites import SiteReader, Sites, summarise_patches
 from sidelight.learn.svm import KernelSVM
 
 _SEARCH_IMAGES = 3000
@@ -36,11 +37,12 @@ def histogram_svm(seed: int) -> KernelSVM:
 
 
 class Setting(NamedTuple):
-    """A pyramid's name, each cue's weight (they sum to 1), and the inverse temperature."""
+    """A pyramid's name, each cue's weight (they sum to 1), and `Portmanteau`'s β and softness."""
 
     pyramid: str
     alpha: tuple[float, ...]
     beta: float
+    softness: float
 
 
 class Validation(NamedTuple):
@@ -59,6 +61,7 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     alpha: Any
     beta: Any
+    softness: Any = 0.0
     pyramid: str
     vocabulary_size: Any
     n_jobs: int | None
@@ -80,7 +83,11 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     @abstractmethod
     def _columns(self, image: Sites) -> np.ndarray:
-        """(m, sites): the columns of the whole-image histogram that each site adds to."""
+        """(m, sites): the columns of the whole-image histogram that each site adds most to."""
+
+    @abstractmethod
+    def _values(self, image: Sites, slopes: np.ndarray) -> np.ndarray:
+        """(m, sites): see `site_values`."""
 
     def fit(
         self,
@@ -108,20 +115,34 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         seed = check_random_state(self.random_state).randint(2**31)
         rng = np.random.default_rng(seed)
         self.reader_ = SiteReader.fit(X, self.vocabulary_size, rng)
-        self.setting_ = self._first_setting()
+        units = np.arange(len(X)) if groups is None else np.asarray(groups)
+        summaries = summarise_patches(X)
 
-        chosen = balanced_sample(labels, max(_SEARCH_IMAGES, 3 * len(self.classes_)), rng)
+        def teach(rows: np.ndarray) -> None:
+            known = {cue: values[rows] for cue, values in summaries.items()}
+            self.reader_ = self.reader_.taught(
+                known, labels[rows], weights[rows], units[rows], seed
+            )
 
         def read(index: int) -> Sites:
             return self._read(X, index)._replace(weight=weights[index])
 
+        chosen = balanced_sample(labels, max(_SEARCH_IMAGES, 3 * len(self.classes_)), rng)
+        held = stratified_folds(labels[chosen], 3, np.random.default_rng(seed), units[chosen]) == 0
+        held &= np.isin(labels[chosen], labels[chosen[~held]])
+        teach(chosen[~held])
+        self.setting_ = self._first_setting()
         sample = list(map(read, chosen))
         self.validation_: Validation | None = None
         self.trials_: dict[Setting, float] = {}
-        if self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned):
-            units = None if groups is None else np.asarray(groups)[chosen]
-            self._search(sample, labels[chosen], units, chosen, seed, progress or silent)
+        if held.any() and (self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned)):
+            scores = self._search(sample, labels[chosen], held, seed, progress or silent)
+            self.validation_ = Validation(chosen[~held], chosen[held], scores)
 
+        if summaries:
+            teach(np.arange(len(X)))
+            sample.clear()  # so that two copies are not held
+            sample.extend(map(read, chosen))
         images = sample if len(sample) == len(X) else map(read, range(len(X)))
         self._learn(images, labels, sample, seed)
         self._n_features_out = len(self._encode(sample[0]))
@@ -137,9 +158,14 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return histograms
 
     def site_words(self, image: Any) -> np.ndarray:
-        """(m, sites): the output columns that each of an image's sites adds to, pyramid aside."""
+        """(m, sites): the output columns that each site adds most to, pyramid aside."""
         check_is_fitted(self)
         return self._columns(self.reader_.read(image))
+
+    def site_values(self, image: Any, slopes: np.ndarray) -> np.ndarray:
+        """(m, sites): what each site adds to the histogram's product with these slopes."""
+        check_is_fitted(self)
+        return self._values(self.reader_.read(image), slopes)
 
     @property
     def alpha_(self) -> tuple[float, ...]:
@@ -148,6 +174,10 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     @property
     def beta_(self) -> float:
         return self.setting_.beta
+
+    @property
+    def softness_(self) -> float:
+        return self.setting_.softness
 
     @property
     def pyramid_(self) -> str:
@@ -160,6 +190,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         state = {name: getattr(self, f"{name}_") for name in self._state}
         state |= self.setting_._asdict()
         state |= {name: getattr(self.reader_, name) for name in ("cues", "sizes", "positioned")}
+        for cue, discriminant in self.reader_.discriminants.items():
+            state |= {f"{cue}.{name}": array for name, array in discriminant.to_arrays().items()}
         return {name: np.asarray(value) for name, value in state.items()} | {
             "features": np.array(self._n_features_out)
         }
@@ -168,8 +200,14 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         encoder = cls()
         cues, sizes, alpha = (tuple(arrays[name].tolist()) for name in ("cues", "sizes", "alpha"))
-        encoder.reader_ = SiteReader(cues, sizes, {}, bool(arrays["positioned"]))
-        encoder.setting_ = Setting(str(arrays["pyramid"]), alpha, float(arrays["beta"]))
+        discriminants = {
+            cue: Discriminant(arrays[f"{cue}.image_weights"], arrays[f"{cue}.patch_weights"])
+            for cue in cues
+            if f"{cue}.image_weights" in arrays
+        }
+        encoder.reader_ = SiteReader(cues, sizes, {}, bool(arrays["positioned"]), discriminants)
+        beta, softness = float(arrays["beta"]), float(arrays["softness"])
+        encoder.setting_ = Setting(str(arrays["pyramid"]), alpha, beta, softness)
         encoder._n_features_out = int(arrays["features"])
         for name in cls._state:
             setattr(encoder, f"{name}_", arrays[name])
@@ -193,7 +231,11 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             raise ValueError(f"pyramid must be one of {['auto', *PYRAMIDS]}; got {self.pyramid!r}")
         if self.pyramid not in ("auto", "none") and not self.reader_.positioned:
             raise ValueError(f"pyramid={self.pyramid!r} needs a 'position' array in every image")
-        alpha = np.ones(cues) if _is_auto(self.alpha) else np.asarray(self.alpha, dtype=float)
+        # A deep cue starts with as much weight as all the others.
+        first = [
+            max(cues - 1, 1) if c in self.reader_.discriminants else 1 for c in self.reader_.cues
+        ]
+        alpha = np.asarray(first if _is_auto(self.alpha) else self.alpha, dtype=float)
         if alpha.ndim == 0 and cues == 2:
             alpha = np.array([alpha, 1 - alpha])
         if alpha.shape != (cues,) or not (alpha.min() >= 0 and 0 < alpha.sum() < np.inf):
@@ -203,29 +245,29 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             )
         beta = self._first_beta if _is_auto(self.beta) else self.beta
         check_scalar(beta, "beta", Real, min_val=0, include_boundaries="neither")
+        softness = self._first_softness() if _is_auto(self.softness) else self.softness
+        check_scalar(softness, "softness", Real, min_val=0)
         pyramid = "none" if _is_auto(self.pyramid) else self.pyramid
-        return Setting(pyramid, _normalised(alpha), float(beta))
+        return Setting(pyramid, _normalised(alpha), float(beta), float(softness))
 
-    def _dials(self) -> list[int | None]:
-        """What the search may turn: the cues whose weights it tries, and None for β."""
+    def _first_softness(self) -> float:
+        return 0.0
+
+    def _dials(self) -> list[int | str]:
+        """What the search may turn: cues' weights by their index, and other settings by name."""
         cues = len(self.reader_.cues)
         weights = range(cues if cues > 2 else cues - 1) if _is_auto(self.alpha) else ()
-        return [*weights, None] if _is_auto(self.beta) else [*weights]
+        return [*weights, *(name for name in ("beta", "softness") if _is_auto(getattr(self, name)))]
 
     def _search(
         self,
         images: list[Sites],
         labels: np.ndarray,
-        units: np.ndarray | None,
-        indices: np.ndarray,
+        held: np.ndarray,
         seed: int,
         progress: Progress,
-    ) -> None:
-        """Fit on two thirds of the images and judge on the rest, changing one thing at a time."""
-        held = stratified_folds(labels, 3, np.random.default_rng(seed), units) == 0
-        held &= np.bincount(labels)[labels] > 1
-        if not held.any():
-            return
+    ) -> np.ndarray:
+        """Change one thing at a time, judging on the ``held`` images. Returns their scores."""
         fitted = [images[index] for index in np.flatnonzero(~held)]
         thinned = [image.thinned(self._trial_sites) for image in images]
         weights = np.array([image.weight for image in images])
@@ -258,8 +300,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             progress("Choosing settings", done, len(dials) + 1)
             best = _climb(best, dial, merit)
         self.setting_ = best
-        self.validation_ = Validation(indices[~held], indices[held], scores(best))
         progress("Choosing settings", len(dials) + 1, len(dials) + 1)
+        return scores(best)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -269,15 +311,15 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
 
-def _climb(start: Setting, cue: int | None, merit: Callable[[Setting], float]) -> Setting:
-    """Double a cue's weight, or β for None, for as long as that helps; or else halve it."""
+def _climb(start: Setting, dial: int | str, merit: Callable[[Setting], float]) -> Setting:
+    """Double a cue's weight or a named setting for as long as that helps; or else halve it."""
     for factor in (2.0, 0.5):
         best = start
         for _ in range(_MOST_DOUBLINGS):
-            if cue is None:
-                moved = best._replace(beta=best.beta * factor)
+            if isinstance(dial, str):
+                moved = best._replace(**{dial: getattr(best, dial) * factor})
             else:
-                scale = np.where(np.arange(len(best.alpha)) == cue, factor, 1)
+                scale = np.where(np.arange(len(best.alpha)) == dial, factor, 1)
                 moved = best._replace(alpha=_normalised(scale * best.alpha))
             if merit(best) >= merit(moved):
                 break

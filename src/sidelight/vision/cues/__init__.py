@@ -1,8 +1,9 @@
-"""The cues, by name. Each is one module; `register_cue` adds a user's own."""
+"""All cues, by name: those of regions, of whole images and of sites, and a user's own."""
 
+import difflib
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -27,9 +28,21 @@ from sidelight.vision.cues import (
 )
 from sidelight.vision.cues.cue import Cue, Measure
 from sidelight.vision.cues.identity import function_digest
+from sidelight.vision.local.cues import LOCAL_CUES, LocalCue
 from sidelight.vision.scene import Scene
 
-__all__ = ["CLASSIC", "PAPER", "WHOLE_IMAGE", "Cue", "Measure", "get_cue", "register_cue"]
+__all__ = [
+    "CLASSIC",
+    "PAPER",
+    "WHOLE_IMAGE",
+    "Cue",
+    "Measure",
+    "get_cue",
+    "get_site_cue",
+    "register_cue",
+]
+
+T = TypeVar("T")
 
 _PAPER = (histogram, correlogram, moments, wavelet, tamura, edges)
 _WHOLE_IMAGE = (
@@ -50,17 +63,39 @@ PAPER: tuple[str, ...] = tuple(module.CUE.name for module in _PAPER)
 WHOLE_IMAGE: tuple[str, ...] = tuple(module.CUE.name for module in _WHOLE_IMAGE)
 CLASSIC = PAPER + WHOLE_IMAGE
 
-_cues: dict[str, Cue] = {module.CUE.name: module.CUE for module in (deep, *_PAPER, *_WHOLE_IMAGE)}
+_cues: dict[str, Cue | LocalCue] = {
+    module.CUE.name: module.CUE for module in (deep, *_PAPER, *_WHOLE_IMAGE)
+}
 _RESERVED = frozenset({*_cues, "classic", "default"})
+_cues |= LOCAL_CUES
 
 
 def get_cue(name: str) -> Cue:
-    if name not in _cues:
-        raise InputError(
-            f"there is no cue {name!r}; choose from classic, {', '.join(_cues)},"
-            " or add your own with sidelight.register_cue"
-        )
-    return _cues[name]
+    """A cue of regions or of whole images."""
+    return _look_up(name, {key: cue for key, cue in _cues.items() if isinstance(cue, Cue)})
+
+
+def get_site_cue(name: str) -> Cue | LocalCue:
+    """A cue that can describe the sites of a classifier: a local one, or one of regions."""
+    local = {
+        k: cue for k, cue in _cues.items() if not isinstance(cue, Cue) or cue.scope == "region"
+    }
+    return _look_up(name, local)
+
+
+def _look_up(name: str, usable: dict[str, T]) -> T:
+    if name in usable:
+        return usable[name]
+    if name in _cues:
+        kind = "whole images" if isinstance(_cues[name], Cue) else "the sites of a local classifier"
+        problem = f"the cue {name!r} describes only {kind}"
+    else:
+        close = difflib.get_close_matches(name, usable, 1)
+        problem = f"there is no cue {name!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
+    raise InputError(
+        f"{problem}; choose from classic, {', '.join(usable)},"
+        " or add your own with sidelight.register_cue"
+    )
 
 
 def register_cue(
@@ -74,7 +109,7 @@ def register_cue(
 ) -> Cue:
     """Add a cue, to be used wherever its name is among the ``cues``.
 
-    Registering a name again replaces the cue. Built-in cues cannot be replaced.
+    Registering a name again replaces the cue. The built-in cues of `diff` cannot be replaced.
 
     Parameters
     ----------
@@ -102,5 +137,5 @@ def register_cue(
         )
     columns = tuple(Measure(*measure) for measure in measures)
     identity = f"{version}-{function_digest(compute)}"
-    _cues[name] = Cue(name, carrier or name, scope, compute, columns, identity)
-    return _cues[name]
+    cue = _cues[name] = Cue(name, carrier or name, scope, compute, columns, identity)
+    return cue

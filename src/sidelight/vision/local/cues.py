@@ -1,4 +1,4 @@
-"""The hand-made local cues, by name. Each maps a `Grid` to (sites, d) float32 descriptors."""
+"""The hand-made local cues. Each maps a `Grid` to (sites, d) float32 descriptors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,10 +16,9 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class LocalCue:
-    """How a cue is computed, its descriptor's length, and the size of its vocabulary."""
+    """How a cue is computed, and the size of its vocabulary."""
 
     describe: Callable[[Grid], np.ndarray]
-    length: int
     words: int
 
 
@@ -68,25 +67,14 @@ def _colour_moments(grid: Grid) -> np.ndarray:
 
 
 LOCAL_CUES = {
-    "sift": LocalCue(_sift, 128, 5000),
-    "folded-sift": LocalCue(_folded_sift, 128, 5000),
-    "opponent-sift": LocalCue(_opponent_sift, 384, 5000),
-    "folded-opponent-sift": LocalCue(_folded_opponent_sift, 384, 5000),
-    "c-sift": LocalCue(_c_sift, 384, 5000),
-    "colour-names": LocalCue(_colour_names, 11, 100),
-    "colour-moments": LocalCue(_colour_moments, 12, 2000),
+    "sift": LocalCue(_sift, 5000),
+    "folded-sift": LocalCue(_folded_sift, 5000),
+    "opponent-sift": LocalCue(_opponent_sift, 5000),
+    "folded-opponent-sift": LocalCue(_folded_opponent_sift, 5000),
+    "c-sift": LocalCue(_c_sift, 5000),
+    "colour-names": LocalCue(_colour_names, 100),
+    "colour-moments": LocalCue(_colour_moments, 2000),
 }
 DEEP = "deep"
-CLASSIC = ("folded-opponent-sift", "folded-sift", "colour-moments")
+CLASSIC = ("folded-opponent-sift", "folded-sift", "c-sift", "colour-moments")
 PAPER = ("sift", "colour-names")
-
-
-def parts_of(name: str) -> list[LocalCue]:
-    """The cues in a name. "sift+colour-names" joins two descriptors into one: early fusion."""
-    return [LOCAL_CUES[part] for part in name.split("+")]
-
-
-def describe(grid: Grid, name: str) -> np.ndarray:
-    """(sites, d) descriptors of a cue, or of several joined by "+"."""
-    first, *others = (cue.describe(grid) for cue in parts_of(name))
-    return np.hstack([first, *others]) if others else first

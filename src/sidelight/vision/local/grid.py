@@ -81,6 +81,13 @@ def site_positions(shape: tuple[int, ...]) -> np.ndarray:
     return positions.reshape(-1, 2)
 
 
+def site_tiles(positions: np.ndarray, tiling: tuple[int, int]) -> np.ndarray:
+    """(sites,): the tile that each position lies in, of (rows, columns) that span the image."""
+    rows, columns = tiling
+    x, y = (positions * (columns, rows)).astype(np.intp).T
+    return y * columns + x
+
+
 def site_boxes(shape: tuple[int, ...]) -> np.ndarray:
     """(sites, 4): x0, y0, x1, y1 of what each site describes, as fractions of the image.
 

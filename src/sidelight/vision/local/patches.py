@@ -25,19 +25,3 @@ class PatchExtractor:
             "patches": np.rint(patches * (127 / peaks)).astype(np.int8),
             "embedding": embedding.astype(np.float16),
         }
-
-
-def patch_descriptors(record: dict[str, np.ndarray]) -> np.ndarray:
-    """(rows * columns, d) vectors of unit length."""
-    patches = record["patches"]
-    return _unit(patches.reshape(-1, patches.shape[2]).astype(np.float32))
-
-
-def image_descriptor(record: dict[str, np.ndarray]) -> np.ndarray:
-    """(2d,): the embedding and the mean patch, the usual input of a linear probe."""
-    embedding = _unit(record["embedding"].astype(np.float32))
-    return np.concatenate([embedding, patch_descriptors(record).mean(axis=0)])
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)

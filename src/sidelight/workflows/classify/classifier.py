@@ -15,11 +15,12 @@ from sidelight.vision.backbone import ModelFiles
 
 class Occurrences(NamedTuple):
     """Where words occur in an image: (n,) columns of the encoding, (n, 4) boxes as fractions
-    of the image, and (n,) strengths."""
+    of the image, and (n,) contributions to a class's score; and what belongs to no place."""
 
     words: np.ndarray
     boxes: np.ndarray
-    strengths: np.ndarray
+    contributions: np.ndarray
+    unplaced: float = 0.0
 
 
 class Images(Protocol):
@@ -33,8 +34,8 @@ class Images(Protocol):
 
 class Classifier(Protocol):
     @property
-    def affinities(self) -> np.ndarray:
-        """(classes, features): above 0 where a class has more of a word than classes in general."""
+    def shape(self) -> tuple[int, int]:
+        """The numbers of classes and of features."""
 
     def read(self, items: Sequence[Item], runtime: Runtime, words: bool = True) -> Any:
         """The `Images` that the other methods take; without ``words``, for `class_scores` only."""
@@ -45,23 +46,13 @@ class Classifier(Protocol):
     def class_scores(self, images: Any) -> np.ndarray:
         """(n, classes)."""
 
-    def occurrences(self, images: Any, index: int) -> Occurrences: ...
+    def occurrences(self, images: Any, index: int, label: int) -> Occurrences:
+        """The contributions add up to the SVM's score, less a constant of the class."""
 
     def describe(self) -> dict[str, Any]:
         """The settings, as JSON values."""
 
     def to_parts(self) -> Parts: ...
-
-
-def class_means(encoded: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.array([encoded[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
-
-
-def log_ratios(histograms: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(classes, words): log of a class's frequency over the mean of all classes', smoothed."""
-    means = class_means(histograms, labels)
-    means += 0.1 * means.mean()
-    return np.log(means / means.mean(axis=0))
 
 
 def check_backbone(name: str, revision: str) -> None:

@@ -7,7 +7,7 @@ compute, so they are cached as they are and serve any vocabulary.
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,20 +21,29 @@ from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features, extract
 from sidelight.learn.folds import balanced_sample
+from sidelight.learn.portmanteau.discriminant import Patches, unit
 from sidelight.learn.portmanteau.sites import POSITION
 from sidelight.learn.portmanteau.vocabulary import Vocabulary
 from sidelight.picture import Picture
 from sidelight.store import records
 from sidelight.store.cache import Cache
 from sidelight.vision.backbone import load_backbone
-from sidelight.vision.local.cues import DEEP, VERSION, describe, parts_of
-from sidelight.vision.local.grid import DECODE_SIZE, Grid, site_boxes, site_positions
-from sidelight.vision.local.patches import PatchExtractor, image_descriptor, patch_descriptors
+from sidelight.vision.cues import Cue, get_site_cue
+from sidelight.vision.local.cues import DEEP, VERSION, LocalCue
+from sidelight.vision.local.describe import describe, region_cue_keys, vocabulary_size
+from sidelight.vision.local.grid import DECODE_SIZE, Grid, site_boxes, site_positions, site_tiles
+from sidelight.vision.local.patches import PatchExtractor
 
 _SAMPLE_IMAGES, _SAMPLE_SITES = 400, 600
-_DEEP_IMAGES, _DEEP_SITES = 3000, 80
-_DEEP_WORDS, _DEEP_DIMENSIONS = 5000, 126
 _LEAST_SITES_A_WORD = 10
+
+Cues = dict[str, Cue | LocalCue]
+
+
+def parts_of(name: str) -> list[str]:
+    """The cues in a vocabulary's name. In early fusion, "sift+colour-names" joins two descriptors,
+    and "sift+colour-names@4" gives the first four times the variance of the second."""
+    return name.partition("@")[0].split("+")
 
 
 class WordFinder:
@@ -43,27 +52,31 @@ class WordFinder:
     size = DECODE_SIZE
 
     def __init__(self, vocabularies: dict[str, Vocabulary]) -> None:
-        self.vocabularies = vocabularies
+        self.vocabularies, self.cues = vocabularies, _cues_in(vocabularies)
         digest = hashlib.sha256()
         for name in sorted(vocabularies):
-            digest.update(name.encode() + records.pack(vocabularies[name].to_arrays()))
-        self.key = f"words-{VERSION} {digest.hexdigest()}"
+            digest.update(_identity(name).encode() + records.pack(vocabularies[name].to_arrays()))
+        self.key = f"site-words-{VERSION} {digest.hexdigest()}"
 
     def __call__(self, picture: Picture) -> dict[str, np.ndarray]:
-        grid = Grid(picture.pixels)
-        return {"shape": np.array(grid.shape)} | {
-            name: vocabulary.assign(describe(grid, name)).astype(np.uint16)
-            for name, vocabulary in self.vocabularies.items()
-        }
+        shape, descriptors = _describe(picture, self.cues)
+        words = {"shape": np.array(shape)}
+        for name, vocabulary in self.vocabularies.items():
+            first, *others = (descriptors[cue] for cue in parts_of(name))
+            joined = np.hstack([first, *others]) if others else first
+            words[f"words.{name}"] = vocabulary.assign(joined).astype(np.uint16)
+        return words
 
 
 @dataclass(frozen=True)
-class LocalImages(Sequence[dict[str, np.ndarray]]):
+class LocalImages(Sequence[dict[str, Any]]):
     """Images as `Portmanteau` takes them, each read from the cache when it is asked for.
 
-    With both kinds of cue, a hand-made site takes the word of the deep patch that it lies in.
+    With both kinds of cue, a hand-made site takes the deep patch that it lies in. The deep cue has
+    a vocabulary only in a model of format 1.
     """
 
+    cues: tuple[str, ...]
     vocabularies: dict[str, Vocabulary]
     words: Features | None
     patches: Features | None
@@ -81,12 +94,10 @@ class LocalImages(Sequence[dict[str, np.ndarray]]):
     def __getitem__(self, index: Any) -> Any:
         words = {} if self.words is None else self.words.record(index)
         positions = site_positions(self._shape(index, words))
-        if self.patches is not None:
-            record = self.patches.record(index)
-            rows, columns = record["patches"].shape[:2]
-            x, y = (positions * (columns, rows)).astype(np.intp).T
-            words[DEEP] = self.vocabularies[DEEP].assign(patch_descriptors(record))[y * columns + x]
-        return {name: words[name] for name in self.vocabularies} | {POSITION: positions}
+        return {
+            name: self._deep(index, positions) if name == DEEP else words[f"words.{name}"]
+            for name in self.cues
+        } | {POSITION: positions}
 
     def boxes(self, index: int) -> np.ndarray:
         """(sites, 4) fractions of the image."""
@@ -94,23 +105,36 @@ class LocalImages(Sequence[dict[str, np.ndarray]]):
         return site_boxes(self._shape(index, words))
 
     def embeddings(self) -> np.ndarray:
-        """(n, d): the backbone's description of each whole image."""
-        assert self.patches is not None
-        return np.array([image_descriptor(record) for record in self.patches.records()])
+        """(n, 2d): the backbone's description of each whole image."""
+        return np.array([self._patches(i, np.empty((0, 2))).summary() for i in range(len(self))])
 
     def take(self, indices: np.ndarray) -> "LocalImages":
         words, patches = (
             None if f is None else f.take(indices) for f in (self.words, self.patches)
         )
-        return LocalImages(self.vocabularies, words, patches)
+        return replace(self, words=words, patches=patches)
 
     def only(self, cues: Sequence[str]) -> "LocalImages":
         """The same images with fewer cues."""
         return LocalImages(
-            {name: self.vocabularies[name] for name in cues},
+            tuple(cues),
+            {name: found for name, found in self.vocabularies.items() if name in cues},
             self.words if set(cues) != {DEEP} else None,
             self.patches if DEEP in cues else None,
         )
+
+    def _patches(self, index: int, positions: np.ndarray) -> Patches:
+        assert self.patches is not None
+        record = self.patches.record(index)
+        rows, columns, length = record["patches"].shape
+        sites = site_tiles(positions, (rows, columns)).astype(np.int16)
+        return Patches(record["patches"].reshape(-1, length), record["embedding"], sites)
+
+    def _deep(self, index: int, positions: np.ndarray) -> Patches | np.ndarray:
+        patches = self._patches(index, positions)
+        if DEEP not in self.vocabularies:
+            return patches
+        return self.vocabularies[DEEP].assign(unit(patches.descriptors))[patches.sites]
 
     def _shape(self, index: int, words: dict[str, np.ndarray]) -> tuple[int, ...]:
         if words:
@@ -119,11 +143,20 @@ class LocalImages(Sequence[dict[str, np.ndarray]]):
 
 
 def find_words(
-    items: Sequence[Item], vocabularies: dict[str, Vocabulary], backbone: str, runtime: Runtime
+    items: Sequence[Item],
+    cues: Sequence[str],
+    vocabularies: dict[str, Vocabulary],
+    backbone: str,
+    runtime: Runtime,
 ) -> LocalImages:
-    hand_made = {name: found for name, found in vocabularies.items() if name != DEEP}
+    hand_made = {
+        name: found for name, found in vocabularies.items() if name != DEEP and name in cues
+    }
     words = extract(items, WordFinder(hand_made), runtime) if hand_made else None
-    patches = _patches(items, backbone, runtime) if DEEP in vocabularies else None
+    patches = None
+    if DEEP in cues:
+        extractor = PatchExtractor(load_backbone(backbone, runtime.device, runtime.progress))
+        patches = extract(items, extractor, runtime)
     if words is not None and patches is not None:  # A file may have gone between the two.
         lost = ~np.isin(words.skipped_at, patches.skipped_at)
         patches = replace(
@@ -132,60 +165,53 @@ def find_words(
             skipped_at=np.concatenate([patches.skipped_at, words.skipped_at[lost]]),
         )
         words = words.take(np.isin(words.kept, patches.kept))
-    return LocalImages(vocabularies, words, patches)
+    return LocalImages(tuple(cues), vocabularies, words, patches)
 
 
 def learn_vocabularies(
-    items: Sequence[Item],
-    labels: np.ndarray,
-    cues: Sequence[str],
-    backbone: str,
-    seed: int,
-    runtime: Runtime,
+    items: Sequence[Item], labels: np.ndarray, cues: Sequence[str], seed: int, runtime: Runtime
 ) -> dict[str, Vocabulary]:
-    """A k-means vocabulary for each cue, from sites sampled evenly over the classes.
+    """A k-means vocabulary for each hand-made cue, from sites sampled evenly over the classes.
 
     A cue's vocabulary does not depend on which other cues are asked for. It is remembered in the
     cache, so that training again finds the same vocabulary and hence the cached words.
     """
+    if not (cues := [name for name in cues if name != DEEP]):
+        return {}
     cache = Cache(runtime.cache)
-    vocabularies = {}
-    for kind in ([name for name in cues if name == DEEP], [name for name in cues if name != DEEP]):
-        if not kind:
-            continue
-        deep = kind == [DEEP]
-        rng = np.random.default_rng(seed)
-        sample = [
-            items[i] for i in balanced_sample(labels, _DEEP_IMAGES if deep else _SAMPLE_IMAGES, rng)
-        ]
-        source = load_backbone(backbone, runtime.device).key if deep else None
-        identity = json.dumps(
-            [VERSION, DECODER, source, seed, [_digest(item, cache) for item in sample]]
-        )
-        notes = {name: f"vocabulary {name} {identity}" for name in kind}
-        for name, note in notes.items():
-            if stored := cache.get(note):
-                vocabularies[name] = Vocabulary.from_arrays(records.unpack(stored))
-        if not (missing := [name for name in kind if name not in vocabularies]):
-            continue
-
-        if deep:
-            descriptors = {DEEP: _sample_patches(_patches(sample, backbone, runtime), rng)}
-        else:
-            descriptors = _sample_sites(sample, missing, seed, runtime)
-        fit = partial(_fit_vocabulary, descriptors, seed)
-        for name, vocabulary in zip(
-            missing, parallel_map(fit, missing, replace(runtime, cluster=None)), strict=True
-        ):
+    sample = [
+        items[i] for i in balanced_sample(labels, _SAMPLE_IMAGES, np.random.default_rng(seed))
+    ]
+    source = json.dumps([VERSION, DECODER, None, seed, [_digest(item, cache) for item in sample]])
+    notes = {name: f"vocabulary {_identity(name)} {source}" for name in cues}
+    vocabularies = {
+        name: Vocabulary.from_arrays(records.unpack(stored))
+        for name, note in notes.items()
+        if (stored := cache.get(note))
+    }
+    if missing := [name for name in cues if name not in vocabularies]:
+        fit = partial(_fit_vocabulary, _sample_sites(sample, missing, seed, runtime), seed)
+        fitted = parallel_map(fit, missing, replace(runtime, cluster=None))
+        for name, vocabulary in zip(missing, fitted, strict=True):
             cache.put(notes[name], records.pack(vocabulary.to_arrays()))
             vocabularies[name] = vocabulary
             runtime.progress("Learning vocabularies", len(vocabularies), len(cues))
     return {name: vocabularies[name] for name in cues}
 
 
-def _patches(items: Sequence[Item], backbone: str, runtime: Runtime) -> Features:
-    extractor = PatchExtractor(load_backbone(backbone, runtime.device, runtime.progress))
-    return extract(items, extractor, runtime)
+def _identity(name: str) -> str:
+    """A vocabulary's name, and the keys of any region cues in it, which a user may edit."""
+    return " ".join([name, *region_cue_keys(parts_of(name)).values()])
+
+
+def _cues_in(names: Iterable[str]) -> Cues:
+    return {cue: get_site_cue(cue) for name in names for cue in parts_of(name)}
+
+
+def _describe(picture: Picture, cues: Cues) -> tuple[tuple[int, ...], dict[str, np.ndarray]]:
+    """The grid's shape, and each cue's descriptors."""
+    grid = Grid(picture.pixels)
+    return grid.shape, {name: describe(grid, picture, cue) for name, cue in cues.items()}
 
 
 def _digest(item: Item, cache: Cache) -> str | None:
@@ -195,53 +221,35 @@ def _digest(item: Item, cache: Cache) -> str | None:
         return None
 
 
-def _sample_patches(features: Features, rng: np.random.Generator) -> list[np.ndarray]:
-    if not len(features):
-        raise _nothing_readable(features.skipped[0]["path"], features.skipped[0]["reason"])
-    each = _DEEP_IMAGES * _DEEP_SITES // len(features)
-    parts = (patch_descriptors(record) for record in features.records())
-    return [part[rng.permutation(len(part))[:each]].astype(np.float16) for part in parts]
-
-
 def _sample_sites(
-    items: Sequence[Item], cues: Sequence[str], seed: int, runtime: Runtime
-) -> dict[str, list[np.ndarray]]:
-    samples: dict[str, list[np.ndarray]] = {name: [] for name in cues}
-    results = parallel_map(partial(_sample_image, cues, seed), enumerate(items), runtime)
+    items: Sequence[Item], names: Sequence[str], seed: int, runtime: Runtime
+) -> list[dict[str, np.ndarray]]:
+    samples = []
+    results = parallel_map(partial(_sample_image, _cues_in(names), seed), enumerate(items), runtime)
     for done, result in enumerate(results, start=1):
         runtime.progress("Sampling descriptors", done, len(items))
         if not isinstance(result, str):
-            for name in cues:
-                samples[name].append(result[name])
-    if isinstance(result, str) and not samples[cues[0]]:
-        raise _nothing_readable(items[-1].path, result)
+            samples.append(result)
+    if not samples:
+        raise InputError(f"no image could be read; for example, {items[-1].path}: {result}")
     return samples
 
 
-def _sample_image(
-    cues: Sequence[str], seed: int, task: tuple[int, Item]
-) -> dict[str, np.ndarray] | str:
+def _sample_image(cues: Cues, seed: int, task: tuple[int, Item]) -> dict[str, np.ndarray] | str:
     """Each cue's descriptors at the same few sites, or why the image cannot be read."""
     number, item = task
     try:
-        grid = Grid(read_picture(item, DECODE_SIZE).pixels)
+        shape, descriptors = _describe(read_picture(item, DECODE_SIZE), cues)
     except UnreadableError as error:
         return str(error)
-    sites = np.random.default_rng([seed, number]).permutation(np.prod(grid.shape))[:_SAMPLE_SITES]
-    return {name: describe(grid, name)[sites].astype(np.float16) for name in cues}
+    sites = np.random.default_rng([seed, number]).permutation(np.prod(shape))[:_SAMPLE_SITES]
+    return {cue: values[sites].astype(np.float16) for cue, values in descriptors.items()}
 
 
-def _fit_vocabulary(samples: dict[str, list[np.ndarray]], seed: int, name: str) -> Vocabulary:
-    descriptors = np.concatenate(samples.pop(name))
-    most = max(1, len(descriptors) // _LEAST_SITES_A_WORD)
-    if name == DEEP:
-        return Vocabulary.fit(
-            descriptors, min(most, _DEEP_WORDS), seed, dimensions=_DEEP_DIMENSIONS
-        )
-    parts = parts_of(name)
-    words = min(most, max(part.words for part in parts))
-    return Vocabulary.fit(descriptors, words, seed, blocks=[part.length for part in parts])
-
-
-def _nothing_readable(path: str, reason: str) -> InputError:
-    return InputError(f"no image could be read; for example, {path}: {reason}")
+def _fit_vocabulary(samples: list[dict[str, np.ndarray]], seed: int, name: str) -> Vocabulary:
+    cues = parts_of(name)
+    descriptors = np.block([[sample[cue] for cue in cues] for sample in samples])
+    words = min(max(1, len(descriptors) // _LEAST_SITES_A_WORD), max(map(vocabulary_size, cues)))
+    blocks = [samples[0][cue].shape[1] for cue in cues]
+    balance = float(name.partition("@")[2] or 1)
+    return Vocabulary.fit(descriptors, words, seed, blocks=blocks, balance=balance)

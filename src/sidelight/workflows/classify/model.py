@@ -66,7 +66,7 @@ class Model:
     def summary(self) -> dict[str, Any]:
         """The method, the classes with their numbers of images, and the settings chosen."""
         return self._training | {
-            "features": self._classifier.affinities.shape[1],
+            "features": self._classifier.shape[1],
             "settings": self._classifier.describe(),
         }
 
@@ -191,10 +191,10 @@ class Model:
     def evidence(
         self, image: Any, label: str | None = None, **runtime: Unpack[RuntimeOptions]
     ) -> np.ndarray:
-        """Map where an image's words speak for a class, by default the predicted one.
+        """Map what each place in an image adds to a class's score, by default the predicted one.
 
         Returns (64, 64) values that span the whole upright image; above 0 is evidence for the
-        class, and below 0 against it.
+        class, and below 0 against it. They add up to the score, less a constant of the class.
         """
         if label is not None and str(label) not in self.classes:
             known = some_names(self.classes)
@@ -207,8 +207,8 @@ class Model:
         require_readable(images)
         if label is None:
             label = self.classes[self._classifier.class_scores(images).argmax()]
-        affinities = self._classifier.affinities[self.classes.index(str(label))]
-        return word_maps.evidence_map(self._classifier.occurrences(images, 0), affinities)
+        column = self.classes.index(str(label))
+        return word_maps.evidence_map(self._classifier.occurrences(images, 0, column))
 
     def write_words(
         self,
@@ -230,7 +230,7 @@ class Model:
         images = self._classifier.read(collection.items, run)
         summary = word_maps.write_page(self._classifier, self.classes, images, path, run, force)
         skipped = collection.skipped + images.features.skipped
-        return summary | {"skipped": skipped, "notes": list(collection.notes)}
+        return summary | {"skipped": skipped, "notes": [*summary["notes"], *collection.notes]}
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
@@ -244,6 +244,6 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
             classifier = RegionClassifier.from_parts(settings, parts)
         else:
             raise InputError(f"{folder} uses the unknown method {method!r}. Upgrade Sidelight.")
-        if (len(description["classes"]), description["features"]) != classifier.affinities.shape:
+        if (len(description["classes"]), description["features"]) != classifier.shape:
             raise ValueError("its two files come from different models")
         return Model(classifier, description, TrainingImages.from_arrays(parts["training"]))

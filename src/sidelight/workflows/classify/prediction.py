@@ -31,14 +31,16 @@ def some_names(names: list[str]) -> str:
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
 
 
-def labelled_only(collection: Collection, classes: Grouping) -> tuple[np.ndarray, list[Any]]:
-    """The indices of the items that have a label, and all that is skipped so far."""
+def labelled_only(
+    collection: Collection, classes: Grouping, groups: Grouping | None = None
+) -> tuple[np.ndarray, list[Any]]:
+    """The indices of the items that have a label or a group, and all that is skipped so far."""
+    used = (classes.codes >= 0) | (groups is not None and groups.codes >= 0)
     reason = f"it has no value for {classes.key!r}"
     unlabelled = [
-        {"path": collection.items[row].path, "reason": reason}
-        for row in np.flatnonzero(classes.codes < 0)
+        {"path": collection.items[row].path, "reason": reason} for row in np.flatnonzero(~used)
     ]
-    return np.flatnonzero(classes.codes >= 0), collection.skipped + unlabelled
+    return np.flatnonzero(used), collection.skipped + unlabelled
 
 
 def require_readable(images: Images) -> Features:

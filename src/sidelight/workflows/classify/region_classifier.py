@@ -10,8 +10,7 @@ from sidelight.collection import Item
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features, extract
-from sidelight.learn.d2c2.presets import Codebook, fit_codebook
-from sidelight.learn.svm import KernelSVM
+from sidelight.learn.d2c2.classifier import CodebookClassifier, Examples, best_cues
 from sidelight.store.models import Parts
 from sidelight.vision.backbone import ModelFiles
 from sidelight.vision.cues import get_cue
@@ -20,8 +19,6 @@ from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.classify.classifier import (
     Occurrences,
     check_backbone,
-    class_means,
-    log_ratios,
     other_cue_version,
 )
 
@@ -60,87 +57,64 @@ def describe_regions(
 
 @dataclass(frozen=True)
 class RegionClassifier:
-    """A `Classifier`: histograms go to a χ² SVM, and standardised similarities to an RBF one."""
+    """A `Classifier` that gives a `CodebookClassifier` the cached cues of images."""
 
     vision: VisionSettings
-    codebook: Codebook
-    mean: np.ndarray
-    spread: np.ndarray
-    svm: KernelSVM
-    affinities: np.ndarray
+    fitted: CodebookClassifier
 
     @classmethod
     def fit(
         cls,
-        images: RegionImages,
-        labels: np.ndarray,
-        units: np.ndarray,
-        weights: np.ndarray,
-        groups: np.ndarray,
+        examples: Examples,
         method: str,
         words: int,
         vision: VisionSettings,
         seed: int,
         runtime: Runtime,
     ) -> "RegionClassifier":
-        """Images whose group is unknown, −1, train the SVM but not the codebook."""
+        """With both kinds of cue, validation decides between both and either kind alone."""
         runtime.progress("Learning the codebook", 0, 1)
-        known = np.flatnonzero(groups >= 0)
-        grouped = images if len(known) == len(groups) else images.take(known)
-        codebook = fit_codebook(
-            method,
-            grouped.cues(vision),
-            groups[known],
-            words=words,
-            seed=seed,
-            jobs=runtime.threads,
-        )
+        names = list(examples.cues)
+        if "deep" in names and len(names) > 1:
+            names = best_cues(examples, [names, ["deep"], [n for n in names if n != "deep"]], seed)
+        examples = examples._replace(cues={name: examples.cues[name] for name in names})
+        fitted = CodebookClassifier.fit(method, examples, words, seed, runtime.threads)
         runtime.progress("Learning the codebook", 1, 1)
+        return cls(vision, fitted)
 
-        runtime.progress("Training the SVM", 0, 1)
-        encoded = codebook.encode(images.cues(vision))
-        if codebook.histogram:
-            mean, spread = np.zeros_like(encoded[0]), np.ones_like(encoded[0])
-            affinities = log_ratios(encoded, labels)
-        else:
-            mean, spread = encoded.mean(axis=0), encoded.std(axis=0) + 1e-6
-            encoded = (encoded - mean) / spread
-            affinities = class_means(encoded, labels)
-        svm = KernelSVM("chi2" if codebook.histogram else "rbf", random_state=seed)
-        svm.fit(encoded, labels, units, weights)
-        runtime.progress("Training the SVM", 1, 1)
-        return cls(vision, codebook, mean, spread, svm, affinities)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.fitted.svm.classes_), len(self.fitted.codebook)
 
     def read(self, items: Sequence[Item], runtime: Runtime, words: bool = True) -> RegionImages:
         return describe_regions(items, self.vision, runtime)
 
     def encode(self, images: RegionImages) -> np.ndarray:
-        return self.codebook.encode(images.cues(self.vision))
+        return self.fitted.codebook.encode(images.cues(self.vision))
 
     def class_scores(self, images: RegionImages) -> np.ndarray:
-        return self.svm.class_scores((self.encode(images) - self.mean) / self.spread)
+        return self.fitted.class_scores(images.cues(self.vision))
 
-    def occurrences(self, images: RegionImages, index: int) -> Occurrences:
-        """Each region's word or, for similarities, each word's region if closer than usual."""
-        responses = self.codebook.responses(images.take(np.array([index])).cues(self.vision))[0]
+    def occurrences(self, images: RegionImages, index: int, label: int) -> Occurrences:
+        cues = images.take(np.array([index])).cues(self.vision)
+        values, unplaced = self.fitted.contributions(cues, label)
+        regions, words = np.nonzero(values)
         boxes = images.features.record(index)["boxes"]
-        if self.codebook.histogram:
-            return Occurrences(responses.argmax(axis=1), boxes, np.ones(len(boxes)))
-        strengths = (responses.max(axis=0) - self.mean) / self.spread
-        words = np.flatnonzero(strengths > 0)
-        return Occurrences(words, boxes[responses.argmax(axis=0)[words]], strengths[words])
+        return Occurrences(words, boxes[regions], values[regions, words], unplaced)
 
     def describe(self) -> dict[str, Any]:
         settings = self.vision.to_json() | {
-            "cue_keys": {name: get_cue(name).key for name in _region_cues(self.vision)}
+            "cue_keys": {name: get_cue(name).key for name in _region_cues(self.vision)},
+            "cues_used": list(self.fitted.codebook.space.sizes),
+            "removed_directions": self.fitted.metric.removed.shape[1],
+            "added_directions": self.fitted.metric.added.shape[1],
         }
         if "deep" in self.vision.cues:
             settings["revision"] = ModelFiles(self.vision.backbone).revision
         return settings
 
     def to_parts(self) -> Parts:
-        words = {"mean": self.mean, "spread": self.spread, "affinities": self.affinities}
-        return {"codebook": self.codebook.to_arrays(), "svm": self.svm.to_arrays(), "words": words}
+        return self.fitted.to_parts()
 
     @classmethod
     def from_parts(cls, settings: dict[str, Any], parts: Parts) -> "RegionClassifier":
@@ -150,8 +124,7 @@ class RegionClassifier:
                 raise other_cue_version(name)
         if "deep" in vision.cues:
             check_backbone(vision.backbone, settings["revision"])
-        codebook, svm = Codebook.from_arrays(parts["codebook"]), KernelSVM.from_arrays(parts["svm"])
-        return cls(vision, codebook, svm=svm, **parts["words"])
+        return cls(vision, CodebookClassifier.from_parts(parts))
 
 
 def _region_cues(vision: VisionSettings) -> list[str]:

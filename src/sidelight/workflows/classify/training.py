@@ -15,11 +15,17 @@ from sidelight.execution.threads import single_threaded_libraries
 from sidelight.features.extraction import open_collection
 from sidelight.learn.codes import join
 from sidelight.learn.d2c2 import presets
+from sidelight.learn.d2c2.classifier import Examples
 from sidelight.report.wording import counted
 from sidelight.vision.backbone import DEFAULT_BACKBONE
 from sidelight.vision.local.cues import DEEP
 from sidelight.workflows.classify.classifier import Classifier
-from sidelight.workflows.classify.local_classifier import ENCODERS, LocalClassifier, parse_cues
+from sidelight.workflows.classify.local_classifier import (
+    ENCODERS,
+    LocalClassifier,
+    make_encoder,
+    parse_cues,
+)
 from sidelight.workflows.classify.local_words import find_words, learn_vocabularies
 from sidelight.workflows.classify.model import Model, load_model
 from sidelight.workflows.classify.prediction import (
@@ -67,7 +73,7 @@ def train(
     label : the key that gives each image's class, or a value for each image. By default, one
         folder's subfolders are the classes, and several sources are one class each.
     by : for the D2C2 methods, the side information that the codebook is learnt from. By default
-        it is the label.
+        it is the label. Images that have it but no label are used for the codebook too.
     weights : how much each image counts in fitting and validation: a table file or a data frame
         with the columns "path" and "weight", such as `balance` gives. A weight of 0 leaves it out.
     method : "portmanteau", "late-fusion", "early-fusion" or "attention", on local cues; "d2c2",
@@ -96,57 +102,50 @@ def train(
     collection = open_collection(source, run, reading)
     classes = collection.grouping(label)
     _check_classes(classes, classes.codes[classes.codes >= 0], "image")
-    groups = _side_information(collection, by, classes) if method.startswith("d2c2") else classes
-    rows, skipped = labelled_only(collection, classes)
-    rows = rows[collection.in_order(rows)]
-    weights = np.ones(len(collection))
-    if table is not None:
-        weights[rows] = table.weights([collection.items[row] for row in rows])
-        unwanted, rows = rows[weights[rows] == 0], rows[weights[rows] > 0]
-        skipped += [
-            {"path": collection.items[i].path, "reason": "its weight is 0"} for i in unwanted
-        ]
-        _check_classes(classes, classes.codes[rows], "image with a weight above 0")
+    groups = _side_information(collection, by) if method.startswith("d2c2") else None
+    rows, weights, skipped = _training_rows(collection, classes, groups, table)
     items = [collection.items[row] for row in rows]
 
     images: Any
     if vision is None:
-        vocabularies = learn_vocabularies(
-            items, classes.codes[rows], local_cues, backbone, seed, run
-        )
-        images = find_words(items, vocabularies, backbone, run)
+        vocabularies = learn_vocabularies(items, classes.codes[rows], local_cues, seed, run)
+        images = find_words(items, local_cues, vocabularies, backbone, run)
     else:
         images = describe_regions(items, vision, run)
     features = require_readable(images)
-    rows = rows[features.kept]
-    labels, weights = classes.codes[rows], weights[rows] / weights[rows].mean()
-    _check_classes(classes, labels, "readable image")
+    rows, weights = rows[features.kept], weights[features.kept]
+    labels = classes.codes[rows]
+    labelled = labels >= 0
+    _check_classes(classes, labels[labelled], "readable image")
+    weights /= weights[labelled].mean()
 
     prints = fingerprints(features.items, run)
     units = join(bursts(prints, len(rows), seed), collection.natural_units(classes)[0][rows])
+    notes = [*classes.hints(), *collection.notes]
     classifier: Classifier
     with single_threaded_libraries():
         if vision is None:
-            classifier = LocalClassifier.fit(
-                images, labels, units, weights, method, words, backbone, seed, run
-            )
+            encoder = make_encoder(method, words, seed)
+            classifier = LocalClassifier.fit(images, labels, units, weights, encoder, backbone, run)
         else:
-            classifier = RegionClassifier.fit(
-                images, labels, units, weights, groups.codes[rows], method, words, vision, seed, run
-            )
+            side = None if groups is None else groups.codes[rows]
+            examples = Examples(images.cues(vision), labels, side, units, weights)
+            classifier = RegionClassifier.fit(examples, method, words, vision, seed, run)
+            if groups is not None and classifier.fitted.groups_ignored:
+                notes.append(f"The groups of {groups.key!r} look alike, so they were not used.")
     training = {
         "method": method,
         "classes": list(classes.names),
-        "images": np.bincount(labels).tolist(),
+        "images": np.bincount(labels[labelled]).tolist(),
+        "unlabelled": int((~labelled).sum()),
         "label": label if isinstance(label, str) else None,
-        "by": None if groups is classes else groups.key,
+        "by": None if groups is None else groups.key,
         "weighted": table is not None,
         "seed": seed,
         **collection.reading.to_json(),
     }
     del training["exclude"]  # it may name folders, and a model is for sharing
-    notes = [*classes.hints(), *collection.notes]
-    seen = TrainingImages.of(features, prints)
+    seen = TrainingImages.of(features.take(labelled), prints.take(labelled[prints.kept]))
     return Model(classifier, training, seen, skipped + features.skipped, notes)
 
 
@@ -191,13 +190,29 @@ def _check_classes(classes: Grouping, labels: np.ndarray, noun: str) -> None:
         )
 
 
-def _side_information(collection: Collection, by: Any, classes: Grouping) -> Grouping:
+def _side_information(collection: Collection, by: Any) -> Grouping | None:
     if by is None:
-        return classes
+        return None
     groups = collection.grouping(by)
-    if len(np.unique(groups.codes[(groups.codes >= 0) & (classes.codes >= 0)])) < 2:
+    if len(np.unique(groups.codes[groups.codes >= 0])) < 2:
         raise InputError(
-            f"D2C2 needs two groups or more, and {groups.key!r} does not divide the labelled"
-            " images; choose another --by"
+            f"D2C2 needs two groups or more, and {groups.key!r} does not divide the images; choose"
+            " another --by"
         )
     return groups
+
+
+def _training_rows(
+    collection: Collection, classes: Grouping, groups: Grouping | None, table: WeightTable | None
+) -> tuple[np.ndarray, np.ndarray, list[dict[str, str]]]:
+    """The items that have a label or a group, their weights, and all that is skipped."""
+    rows, skipped = labelled_only(collection, classes, groups)
+    rows = rows[collection.in_order(rows)]
+    weights, labelled = np.ones(len(rows)), classes.codes[rows] >= 0
+    if table is not None:
+        weights[labelled] = table.weights([collection.items[row] for row in rows[labelled]])
+        for row in rows[weights == 0]:
+            skipped.append({"path": collection.items[row].path, "reason": "its weight is 0"})
+        counting = classes.codes[rows[labelled & (weights > 0)]]
+        _check_classes(classes, counting, "image with a weight above 0")
+    return rows[weights > 0], weights[weights > 0], skipped

@@ -24,14 +24,15 @@ _WORDS, _PATCHES = 4, 6
 _MAPS_A_PAGE, _LEAST_MAPS = 60, 3
 
 
-def evidence_map(found: Occurrences, affinities: np.ndarray) -> np.ndarray:
-    """(64, 64): at each place, the mean affinity to a class of the words that cover it."""
+def evidence_map(found: Occurrences) -> np.ndarray:
+    """(64, 64): each contribution, spread over its box by a Gaussian. The sum is kept."""
     places = (np.arange(_MAP_SIDE) + 0.5) / _MAP_SIDE
     centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
     spreads = (found.boxes[:, 2:] - found.boxes[:, :2]) / 4 + 0.5 / _MAP_SIDE
-    across, down = np.exp(-0.5 * ((places - centres.T[..., None]) / spreads.T[..., None]) ** 2)
-    values = found.strengths * affinities[found.words]
-    return ((down.T * values) @ across / (down.T @ across + 0.1)).astype(np.float32)
+    bells = np.exp(-0.5 * ((places - centres.T[..., None]) / spreads.T[..., None]) ** 2)
+    across, down = bells / bells.sum(axis=2, keepdims=True)
+    placed = (down.T * found.contributions) @ across
+    return (placed + found.unplaced / placed.size).astype(np.float32)
 
 
 def check_page_destination(path: str | os.PathLike[str], force: bool) -> None:
@@ -65,16 +66,14 @@ def write_page(
             return page.ClassWords(classes[label], len(members), [], [])
         shown, pictures = list(decoded), list(decoded.values())
         items = [images.features.items[index] for index in shown]
-        found = [classifier.occurrences(images, index) for index in shown]
-        affinities = classifier.affinities[label]
-        evidence = [evidence_map(occurrences, affinities) for occurrences in found]
+        found = [classifier.occurrences(images, index, label) for index in shown]
         return page.ClassWords(
             classes[label],
             len(members),
-            _telling_words(found, evidence, pictures, affinities),
+            _telling_words(found, pictures, classifier.shape[1]),
             [
-                page.EvidenceMap(printable(item.path), item.time, page.spotlight(pixels, values))
-                for item, pixels, values in zip(items[:maps], pictures, evidence, strict=False)
+                page.EvidenceMap.of(printable(item.path), item.time, pixels, evidence_map(words))
+                for item, pixels, words in zip(items[:maps], pictures, found, strict=False)
             ],
         )
 
@@ -82,33 +81,36 @@ def write_page(
     for section in parallel_map(show, labels.tolist(), replace(runtime, cluster=None)):
         sections.append(section)
         runtime.progress("Drawing words", len(sections), len(labels))
-    html = page.render_words(sections, len(scores), len(classes))
+    notes = []
+    if (share := classifier.describe().get("share_of_words", 1)) < 1:
+        notes.append(
+            f"{1 - share:.0%} of this model's score comes from a linear probe, which the words and"
+            " maps do not show. Train it again to get a model that they explain."
+        )
+    html = page.render_words(sections, len(scores), len(classes), notes)
     outputs.write_file(path, html.encode(), force=force)
     return {
         "images": len(scores),
         "words": {part.name: [word.number for word in part.words] for part in sections},
+        "notes": notes,
     }
 
 
 def _telling_words(
-    found: list[Occurrences],
-    evidence: list[np.ndarray],
-    pictures: list[np.ndarray],
-    affinities: np.ndarray,
+    found: list[Occurrences], pictures: list[np.ndarray], size: int
 ) -> list[page.Word]:
-    """The words that give the most evidence across the images, each with a few of its patches."""
-    amounts = np.array([np.bincount(f.words, f.strengths, len(affinities)) for f in found])
+    """The words that add most to the score across the images, each with a few of its patches."""
+    amounts = np.array([np.bincount(f.words, f.contributions, size) for f in found])
     # The root favours words that recur across images over a burst in one.
-    totals = np.sqrt(amounts).sum(axis=0) * affinities
+    totals = (np.sign(amounts) * np.sqrt(np.abs(amounts))).sum(axis=0)
     words = []
     for word in np.argsort(-totals)[: min(_WORDS, np.count_nonzero(totals > 0))]:
-        owners = np.argsort(-amounts[:, word])[: min(_PATCHES, np.count_nonzero(amounts[:, word]))]
         patches = []
-        for owner in owners:
-            boxes = found[owner].boxes[found[owner].words == word]
+        for owner in np.argsort(-amounts[:, word])[: min(_PATCHES, np.sum(amounts[:, word] > 0))]:
+            own = found[owner].words == word
+            boxes, values = found[owner].boxes[own], found[owner].contributions[own]
             areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
-            boxes = boxes[areas > 0.9 * areas.max()]  # Small patches are hard to recognise.
-            x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 * (_MAP_SIDE - 1)).round().astype(int).T
-            patches.append(page.patch(pictures[owner], boxes[evidence[owner][y, x].argmax()]))
+            large = areas > 0.9 * areas.max()  # Small patches are hard to recognise.
+            patches.append(page.patch(pictures[owner], boxes[large][values[large].argmax()]))
         words.append(page.Word(int(word), patches))
     return words
