@@ -1,6 +1,6 @@
 import numpy as np
 
-from sidelight.learn.names import Chosen, choose_name
+from sidelight.learn.names import Chosen, Seen, choose_name, is_widespread
 from sidelight.learn.sampling import spaced
 
 
@@ -53,6 +53,18 @@ def test_members_with_nothing_in_common_get_no_name():
 def test_there_is_no_name_when_none_fits_or_none_can_be_checked():
     assert choose_name(crops([-11, -10]), crops([-16, -16])) is None
     assert choose_name(crops([0, 0])[:1], crops([-9, -9])) is None
+
+
+def test_a_name_is_widespread_if_many_images_outside_the_pattern_have_it():
+    def sample(first, last, fits):
+        rows = np.linspace(first, last - 1, len(fits)).astype(int)
+        return Seen(rows, np.c_[fits]), np.isin(np.arange(500), range(first, last))
+
+    own = sample(0, 40, [0, 0, -1, -1])
+    assert is_widespread(0, own, [own, sample(100, 300, [0, 0, -9, -9])])
+    assert not is_widespread(0, own, [own, sample(100, 300, [0, -9, -9, -9])])
+    assert not is_widespread(0, own, [own, sample(100, 110, [0, 0, 0, 0])])
+    assert not is_widespread(0, own, [own, sample(0, 300, [0, 0] + [-9] * 10)])
 
 
 def test_spaced_entries_cover_their_share_and_never_repeat():

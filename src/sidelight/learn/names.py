@@ -3,6 +3,7 @@
 Everything here is in log odds that a name goes with a crop.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,19 @@ _LEAST = -5.5
 _NEARLY_ALL = 0.8
 
 
+class Seen(NamedTuple):
+    """(m,) images, and the (m, names) fits to a crop of each."""
+
+    rows: np.ndarray
+    fits: np.ndarray
+
+
+Sample = tuple[Seen, np.ndarray]
+"""Some of a pattern's members, and the (n,) mask of them all."""
+
+
 class Chosen(NamedTuple):
-    """The index of a name, whether the look-alikes have it too, and whether some members do not."""
+    """The index of a name, whether other images have it too, and whether some members do not."""
 
     name: int
     shared: bool = False
@@ -46,8 +58,8 @@ def choose_name(
     Parameters
     ----------
     members, lookalikes : (m, names) and (k, names). There may be no look-alikes.
-    priors : (names,) added to the merits. A start wins a contest, but is no sign that a thing is
-        there at all.
+    priors : (names,) added to the merits; -inf rules a name out. A start wins a contest, but is no
+        sign that a thing is there at all.
     """
     if len(members) < 2:
         return None
@@ -67,3 +79,18 @@ def choose_name(
             name = int(names[costs[names].argmin()])
             return Chosen(name, bool(shared[name] >= 0.5), bool(holding[name] < _NEARLY_ALL))
     return None
+
+
+def is_widespread(name: int, own: Sample, samples: Iterable[Sample]) -> bool:
+    """Whether images that lack a pattern have the named thing half as often as its members do.
+
+    The members of the other patterns tell, each standing for its share of its pattern's list. A
+    single one that fits may be the model's mistake, so it is not counted.
+    """
+    members, present = own
+    least = np.median(members.fits[:, name]) - _SAME
+    for seen, listed in samples:
+        others = np.count_nonzero((seen.fits[:, name] > least) & ~present[seen.rows]) - 1
+        if others > 0 and others / len(seen.rows) * listed.sum() > present.sum() / 2:
+            return True
+    return False

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS
 from sidelight.features.phrases import embed_phrases
 from sidelight.learn.findings.boxes import SMALL, box_area
-from sidelight.learn.names import Chosen, choose_name
+from sidelight.learn.names import Chosen, Seen, choose_name, is_widespread
 from sidelight.learn.sampling import spaced
 from sidelight.learn.scan.detectors import Tail
 from sidelight.report.outline import is_own
@@ -41,6 +42,7 @@ _NEAREST = 2000
 class _Shown(NamedTuple):
     """What the model is shown of a pattern, and the (names,) log priors of what it is."""
 
+    pattern: Located
     members: list[Crop]
     lookalikes: list[Crop]
     priors: np.ndarray
@@ -118,7 +120,9 @@ class Naming:
             thorough = pattern.summary.group is not None and spare >= _THOROUGH - _BRIEF
             count = _THOROUGH if thorough else _BRIEF
             spare -= count - _BRIEF
-            plan[pattern.summary.id] = _Shown(*_crops(dataset, pattern, kind, count), priors[kind])
+            plan[pattern.summary.id] = _Shown(
+                pattern, *_crops(dataset, pattern, kind, count), priors[kind]
+            )
         return plan
 
     def _choose(
@@ -126,19 +130,22 @@ class Naming:
     ) -> dict[str, tuple[str, Chosen]]:
         """The name of each pattern that gets one, and how far it is true."""
         texts = embed_phrases(model, self.names, runtime)
-        crops = [crop for shown in plan.values() for crop in (*shown.members, *shown.lookalikes)]
-        vectors = embed_crops(model, dataset, crops, runtime, "Naming patterns")
+        sets = [crops for shown in plan.values() for crops in (shown.members, shown.lookalikes)]
+        vectors = embed_crops(model, dataset, [*chain(*sets)], runtime, "Naming patterns")
+        seen, ends = [], np.cumsum([len(crops) for crops in sets])
+        for crops, some in zip(sets, np.split(vectors, ends[:-1]), strict=True):
+            rows, readable = np.array([crop.row for crop in crops], int), some.any(axis=1)
+            seen.append(Seen(rows[readable], model.logits(some[readable], texts)))
+        lists = [shown.pattern.detection.present for shown in plan.values()]
+        samples = list(zip(seen[::2], lists, strict=True))
         decoys, names = sections()["decoys"] if self.built_in else [], {}
-        for id, shown in plan.items():
-            sizes = np.cumsum([len(shown.members), len(shown.lookalikes)])
-            *parts, vectors = np.split(vectors, sizes)
-            possible = np.flatnonzero(np.isfinite(shown.priors))
-            members, lookalikes = (
-                model.logits(part[part.any(axis=1)], texts[possible]) for part in parts
-            )
-            chosen = choose_name(members, lookalikes, shown.priors[possible])
-            if chosen and (name := self.names[possible[chosen.name]]) not in decoys:
-                names[id] = name, chosen
+        for (id, shown), own, lookalikes in zip(plan.items(), samples, seen[1::2], strict=True):
+            chosen = choose_name(own[0].fits, lookalikes.fits, shown.priors)
+            if not chosen or self.names[chosen.name] in decoys:
+                continue
+            if shown.pattern.summary.group is not None and chosen == Chosen(chosen.name):
+                chosen = Chosen(chosen.name, shared=is_widespread(chosen.name, own, samples))
+            names[id] = self.names[chosen.name], chosen
         return names
 
 
