@@ -49,7 +49,7 @@ def consistent_labels(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
     nearest = np.argpartition(-likeness, range(count))[:, :count]
     smooth = (scores + scores[nearest].mean(axis=1)) / 2
     ranked, usual = -np.sort(-smooth), np.median(scores)
-    longest = max(np.count_nonzero(smooth > min(0, (scores.max() + usual) / 2)), 1)
+    longest = max(int(np.count_nonzero(smooth > min(0, (scores.max() + usual) / 2))), 1)
 
     def merit(labels: np.ndarray) -> float:
         agreement = f1(labels[nearest[:, :3]].mean(axis=1) > 0.5, labels)
