@@ -33,6 +33,15 @@ def test_a_mark_is_learnt_from_rough_boxes_and_found_in_other_pictures(kind):
     assert all(map(on_mark, found, places))
 
 
+def test_a_faint_mark_on_calm_ground_outscores_busy_pictures_without_it():
+    pictures, boxes = marked("watermark", range(12))
+    mark = learn_mark(pictures, boxes, [np.asarray(clutter(seed)) for seed in range(100, 112)])
+    matcher, rng = Matcher(mark.detail, mark.sizes), np.random.default_rng(0)
+    faint = plant("watermark", Image.new("RGB", (320, 240), (242,) * 3), 1, rng)[0]
+    busy = rng.integers(0, 256, (5, 120, 160, 1), np.uint8).repeat(3, axis=3)
+    assert matcher.find(np.asarray(faint))[0] > max(matcher.find(one)[0] for one in busy)
+
+
 def test_what_every_picture_has_is_no_part_of_the_mark():
     def form(dot):
         page = Image.new("RGB", (256, 256), "white")

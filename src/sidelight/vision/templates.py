@@ -3,7 +3,8 @@
 Pictures are reduced to their fine detail, with its local contrast evened out, so that a faint mark
 on a calm background counts as much as a strong one. Windows round the mark are aligned by
 cross-correlation and averaged, which cancels their backgrounds. The average is then correlated
-with whole pictures.
+with whole pictures. Clutter correlates a little with anything, so a match is scored against the
+correlations round it, as a radar's constant-false-alarm-rate detector does.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,9 @@ _WINDOW = 119
 
 _SIZES = 1.05 ** np.arange(-6, 7)
 """The factors by which a mark may differ in size. Coarser steps misalign the letters of a word."""
+
+_AROUND, _QUIET = 65, 0.5
+"""The side of the square that a match is judged against, and the least variance granted to it."""
 
 _OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
 
@@ -56,24 +60,27 @@ class Matcher:
     def find(self, pixels: np.ndarray) -> tuple[float, np.ndarray]:
         """The score of a picture's best match, and its box in fractions of the frame."""
         detail = _detail(_standard(pixels))
-        score, x, y, size = self.best(detail)
+        maps = self.correlations(detail)
+        clutter = cv2.blur(np.square(maps[len(maps) // 2]), (_AROUND, _AROUND))
+        score, x, y, size = self.peak(maps * (clutter + _QUIET) ** np.float32(-0.5))
         half = size * np.array(self.detail.shape[1::-1]) / 2
         box = np.r_[-half, half] + np.array([x, y, x, y])
         box /= np.tile(detail.shape[1::-1], 2)
         return score, box.clip(0, 1)
 
-    def best(self, detail: np.ndarray) -> _Match:
+    def correlations(self, detail: np.ndarray) -> np.ndarray:
+        """(sizes, h, w) the template's correlation with a picture's (h, w, 3) detail."""
         height, width = detail.shape[:2]
         shape = tuple(cv2.getOptimalDFTSize(32 * (side // 32 + 1)) for side in (height, width))
         padded = np.zeros(shape, np.float32)
         padded[:height, :width] = cv2.transform(detail, self.colour[None])
-        spectrum, matches = cv2.dft(padded), []
-        for size, template in zip(self.sizes, self._spectra(shape), strict=True):
-            product = cv2.mulSpectrums(spectrum, template, 0, conjB=True)
-            scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
-            _, score, _, (x, y) = cv2.minMaxLoc(scores[:height, :width])
-            matches.append(_Match(score, x, y, size))
-        return max(matches)
+        spectrum, flags = cv2.dft(padded), cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE
+        products = (cv2.mulSpectrums(spectrum, one, 0, conjB=True) for one in self._spectra(shape))
+        return np.stack([cv2.idft(product, flags=flags)[:height, :width] for product in products])
+
+    def peak(self, maps: np.ndarray) -> _Match:
+        size, y, x = map(int, np.unravel_index(maps.argmax(), maps.shape))
+        return _Match(float(maps[size, y, x]), x, y, self.sizes[size])
 
     def _transform(self, shape: tuple[int, int]) -> list[np.ndarray]:
         """The template's spectrum at each size, with unit norm and its centre at the origin."""
@@ -102,7 +109,7 @@ def learn_mark(
 
     def align(template: np.ndarray, sizes: np.ndarray = _SIZES) -> np.ndarray:
         matcher = Matcher(template, sizes)
-        return np.array([matcher.best(window) for window in nearby])
+        return np.array([matcher.peak(matcher.correlations(window)) for window in nearby])
 
     def stack(planes: Sequence[np.ndarray], matches: np.ndarray) -> np.ndarray:
         places = centres + matches[:, 1:3] - _WINDOW // 2
