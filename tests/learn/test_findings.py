@@ -14,7 +14,7 @@ from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.refit import Refit
 from sidelight.learn.findings.selection import select
 from sidelight.learn.scan.candidates import single_ranking
-from sidelight.learn.scan.detectors import Prototype, detect
+from sidelight.learn.scan.detectors import Prototype, Tail, detect
 from sidelight.learn.scan.permutation import scan
 from sidelight.learn.scan.view import Space, View
 from tests.learn.made_findings import CORNER, FOLDS, MIDDLE, OWN, N, finding, plan, some
@@ -174,6 +174,28 @@ def test_what_passed_only_with_a_leaders_help_is_folded():
     assert parents(subject, replace(echo, slack=0.4))["echo"] is None
 
 
+def test_what_only_fills_the_room_that_a_subject_leaves_in_the_other_group_is_folded():
+    subject = finding("subject", "scene", some(0.4, 0))
+    rest = finding("rest", "scene", some(0.12, 1, ~OWN), group=1)
+    assert parents(subject, replace(rest, slack=0.05))["rest"] == "subject"
+    assert parents(subject, replace(rest, slack=0.4))["rest"] is None
+
+
+def test_a_sliver_inside_a_mark_is_a_view_of_it():
+    present = some(0.4, 0)
+    ruler = finding("ruler", "spot", present, (0, 0, 0.2, 0.2))
+    tick = finding("tick", "spot", present & some(0.8, 1), (0.1, 0.1, 0.12, 0.12))
+    assert parents(ruler, tick) == {"ruler": None, "tick": "ruler"}
+
+
+def test_a_better_list_in_the_same_place_takes_over_whatever_its_kind():
+    present = some(0.9, 0)
+    weak = finding("weak", "spot", present | some(0.2, 1, ~OWN), CORNER)
+    strong = finding("strong", "region", present, CORNER, noise=1)
+    assert (weak.kind, strong.kind) == ("overlay", "content")
+    assert parents(weak, strong) == {"strong": None, "weak": "strong"}
+
+
 def test_findings_that_share_only_a_level_of_the_control_stay_apart():
     level = np.arange(N) % 4 == 0
     level |= some(0.3, 5)
@@ -297,6 +319,13 @@ def test_a_list_goes_before_its_mirror_and_chance_does_not_pass():
     found = passed(*(finding(name, "scene", one).detection for name, one in lists.items()))
     assert [one.detection.view.name for one in found] == ["ruler", "no ruler"]
     assert found[0].merit > 1.2 * found[1].merit
+
+
+def test_a_measure_also_gives_its_far_end_which_may_be_another_fact():
+    far, near = some(0.3, 0), OWN | some(0.3, 1, ~OWN)
+    view = View.of_images("sharpness", "measure", (1.0 * far + near)[:, None])
+    found = passed(*detect([Tail("sharpness", 0.0, 0, 1)], view))
+    assert sorted(one.detection.present.sum() for one in found) == [far.sum(), near.sum()]
 
 
 def test_seeds_that_end_at_one_point_pass_once():

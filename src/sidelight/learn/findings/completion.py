@@ -44,7 +44,8 @@ def completions(
     refit = Refit(first, rng)
     # The first point was the luckiest of thousands, so a more general one may score a little less.
     if not finding.vague and (centred := refit.centred()).merit > AS_WELL * first.merit:
-        safe = centred
+        blurred = first.distinct and not centred.distinct and first.merit > AS_WELL * centred.merit
+        safe = first if blurred else centred
     options = [safe]
     if pixels and first.small and (mark := pixels.template(first)):
         template, safe = (

@@ -1,11 +1,12 @@
 """Whether the leading findings account for another, which is then folded under one of them.
 
 A pattern is a fact of its own if its difference would remain were the leading findings the same
-in all groups. There are three ways to see that it would not, from the most direct to the least:
+in all groups. There are four ways to see that it would not, from the most direct to the least:
 
 1. It lies where a leading finding lies, in the same images.
 2. Giving a leading finding to images that lack it, by an edit, gives them this pattern too.
 3. The leading findings predict it as well as the groups do.
+4. With the leading findings held fixed, it would not have passed the test.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidelight.learn.findings.boxes import SMALL
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
 from sidelight.learn.scan.design import FEWEST_UNITS
 
@@ -54,7 +56,8 @@ def _coincide(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
     areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
     small, large = np.minimum(*areas), np.maximum(*areas)
-    return (sides.clip(0).prod(axis=1) > small / _SIMILAR_AREAS) & (large < _SIMILAR_AREAS * small)
+    alike = large < np.maximum(_SIMILAR_AREAS * small, SMALL)  # a mark is no background
+    return (sides.clip(0).prod(axis=1) > small / _SIMILAR_AREAS) & alike
 
 
 def may_cause(leader: Finding, finding: Finding) -> bool:
@@ -62,8 +65,8 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
 
     The leader must differ enough between the finding's sides. If it lies on the other side, its
     edit can only wipe the finding out. That shows a mirror, but blur also wipes out any mark, and
-    resizing any trace of compression. So a mark is exempt, and so is a distinct finding that
-    differs just as much among the images without the leader.
+    resizing any trace of compression. So a mark is exempt, and so is any finding but a vague
+    one that differs just as much among the images without the leader.
     """
     present, others = finding.detection.present, ~leader.detection.present
     difference = max(finding.difference(present), 1e-9)
@@ -71,7 +74,8 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
     if share > -MOST or finding.overlaid:
         return share > MOST
     weights = [abs(finding.contrast) * (side & others) for side in finding.sides]
-    if not finding.distinct or min(map(np.count_nonzero, weights)) * difference < FEWEST_UNITS:
+    sharp = finding.distinct or not finding.vague
+    if not sharp or min(map(np.count_nonzero, weights)) * difference < FEWEST_UNITS:
         return not (finding.distinct and leader.kind == "overlay" and finding.technical)
     rich, poor = (np.average(present, weights=side) for side in weights)
     return bool(rich - poor < AS_WELL * difference)
@@ -114,8 +118,9 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     If a group causes A and A causes B, then A says more about B than the group does; if the group
     causes both, it says less (the data processing inequality). Once the leaders give the group
     away the two are level, so a tie goes to a leader that could well be the cause, and otherwise
-    to the group. A finding is also folded if too little is left of it with its group's leaders
-    held fixed. Units count once, and each stratum's mean is taken off.
+    to the group. A finding is also folded if too little is left of it with the leaders held fixed:
+    of its evidence, unless they give most of the group away, or else of its difference.
+    Units count once, and each stratum's mean is taken off.
     """
     design, leaders = finding.design, [one for one in leaders if _may_predict(one, finding)]
     if not leaders:
@@ -143,6 +148,13 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
         return cause
     if fit([*fellows, closest])[0] >= by_group / AS_WELL:
         return closest
+    left = fit(leaders)[1]
+    direct, variance, _ = _regress(left, free)
+    told = left[:, 1] @ left[:, 1] < MOST * (both[:, 1] @ both[:, 1])
+    if not told and direct / np.sqrt(variance) < (1 - finding.slack) * total / np.sqrt(
+        total_variance
+    ):
+        return closest
     if fellows:
         direct, variance, _ = _regress(fit(fellows)[1], free)
         doubt = 2 * np.sqrt(abs(variance - total_variance))  # Hausman's, for the change in slope
@@ -166,7 +178,11 @@ def _may_predict(leader: Finding, finding: Finding) -> bool:
     if finding.technical and finding.distinct:
         return _same_view(leader, finding)
     # A subject brings its colours and its small parts with it, and not the other way round.
-    minor = leader.kind == "overlay" or (leader.kind == "processing" and leader.appearance)
+    minor = (
+        leader.kind == "overlay"
+        or leader.vague
+        or (leader.kind == "processing" and leader.appearance)
+    )
     return (
         not minor or finding.vague or (finding.kind == "processing" and _same_view(leader, finding))
     )
@@ -177,7 +193,7 @@ def _could_cause(leader: Finding, finding: Finding) -> bool:
     if finding.kind == "processing" and _same_view(leader, finding):
         return True
     if leader.kind == "processing":  # it shifts vague colours and textures on either side
-        return finding.vague and finding.kind == "content"
+        return finding.vague and (finding.kind == "content" or leader.appearance)
     shown = leader.kind in ("content", "annotation") and leader.group == finding.group
     return shown and (finding.kind == "content" or finding.vague)
 

@@ -10,7 +10,7 @@ from sidelight.learn.findings.cuts import merit
 from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.detectors import Detection, Detector, Prototype
+from sidelight.learn.scan.detectors import Detection, Detector, Prototype, Tail
 from sidelight.learn.scan.permutation import Scan
 
 _PURITY = 0.25
@@ -34,6 +34,9 @@ def passing(
     locate: Callable[[Sequence[Detector]], list[Detection]],
 ) -> list[Finding]:
     """Each ranking's best cut of `fewest` members or more whose statistic is above `bar`.
+
+    One measure can hold two facts, as when a logo sharpens one group and part of the other is
+    blurred. So it also gives its best cut of half that length or less.
 
     Many seeds end at the same point, so one that mostly has the very regions of a better one is
     dropped. `locate` runs detectors over the images of `design`.
@@ -76,7 +79,9 @@ def _best_cuts(
         rankings = np.flatnonzero(passes.any(axis=1))
         merits = merit(seen.evidence[rankings], family.scores[rankings], family.cuts[rankings])
         for ranking, row in zip(rankings.tolist(), merits * passes[rankings], strict=True):
-            column = int(row.argmax())
-            yield _Cut(
-                row[column] * seen.purity[ranking, column] ** _PURITY, index, ranking, column
-            )
+            measure = isinstance(family.detectors[ranking], Tail)
+            for _ in range(1 + measure):
+                if row[column := int(row.argmax())] > 0:
+                    purity = seen.purity[ranking, column] ** _PURITY
+                    yield _Cut(row[column] * purity, index, ranking, column)
+                row = row * (family.cuts[ranking] <= MOST * family.cuts[ranking, column])

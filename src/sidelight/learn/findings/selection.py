@@ -30,7 +30,8 @@ def select(
     turned: set[tuple[int, str]] = set()
     while queue:
         finding = queue.pop(0)
-        if parent := _parent(finding, leaders, pixels):
+        parent = _parent(finding, leaders, pixels)
+        if parent and not (same_place(finding, [parent]) and _outdoes(finding, parent)):
             parents[finding] = parent
             continue
         # Any point can be turned until it separates the groups, so only the first of a view is.
@@ -52,10 +53,10 @@ def select(
         leaders.append(whole)
 
     leaders.sort(key=_plainness if passed and not passed[0].design.tested else lambda f: -f.merit)
-    return leaders + _folded(deposed | parents, leaders)
+    return leaders + listed_under(deposed | parents, leaders)
 
 
-def _folded(parents: dict[Finding, Finding], leaders: list[Finding]) -> list[Finding]:
+def listed_under(parents: dict[Finding, Finding], leaders: list[Finding]) -> list[Finding]:
     """For each leader and group, the first finding from each view, and the first vague region."""
     folded: dict[tuple[int, int, str], Finding] = {}
     for finding, parent in parents.items():
@@ -99,8 +100,8 @@ def _choose(
 
 def _outdoes(finding: Finding, leader: Finding) -> bool:
     """Whether a finding is a better list of the leader's own thing."""
-    alike = (finding.group, finding.kind) == (leader.group, leader.kind)
-    return alike and finding.merit > leader.merit
+    alike = finding.kind == leader.kind or same_place(finding, [leader])
+    return bool(alike) and finding.group == leader.group and finding.merit > leader.merit
 
 
 def _plainness(finding: Finding) -> float:

@@ -89,7 +89,9 @@ def _unique(
     groups, _, controls = dataset.files(len(detection.scores))
     by_image = Design.descriptive(groups, len(names), controls)
     effect = finding.sign * by_image.difference(detection.present, finding.group)
-    grouping = dataset.grouping
+    # Hand-made cues cannot tell that a small thing is a mark, but another view of it may.
+    views = [one for one in discovery.findings if one.parent is finding and finding.small]
+    overlaid, grouping = any(one.overlaid for one in (finding, *views)), dataset.grouping
     return replace(
         summary,
         kind="unique",
@@ -101,7 +103,7 @@ def _unique(
         effect=round(max(effect, 0), 6),
         shared_with=tuple(names[group] for group in trends.sharing(values, lows, highs, owner)),
         lacking_in=names[finding.group] if finding.sign < 0 else None,
-        nature="overlay" if finding.overlaid else summary.nature,
+        nature="overlay" if overlaid else summary.nature,
         position=trends.position(detection.boxes[detection.present & (groups == owner)]),
         trend=trends.trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
     )
