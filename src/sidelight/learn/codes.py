@@ -51,3 +51,12 @@ def representatives(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The index of one random entry of each code, in random order."""
     shuffled = rng.permutation(len(codes))
     return shuffled[turns(codes[shuffled]) == 0]
+
+
+def deal(units: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(n,) deal the units out to `count` folds, going through the groups in turn."""
+    heads = representatives(units, rng)
+    heads = heads[np.argsort(groups[heads], kind="stable")]
+    folds = np.empty(units.max() + 1, int)
+    folds[units[heads]] = np.arange(len(heads)) % count
+    return folds[units]

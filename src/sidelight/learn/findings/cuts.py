@@ -45,11 +45,12 @@ def best_cut(
     seen, due = (
         np.stack([own[:-1], cuts - own[:-1], own[-1] - own[:-1], cuts[::-1] - own[-1] + own[:-1]])
         for own in (
-            np.cumsum(design.observed[rows] == group),
+            design.target(group)[rows].cumsum(),
             design.expected(group)[rows].cumsum(),
         )
     )
-    evidence = (xlogy(seen, seen) - xlogy(seen, np.maximum(due, TIE))).sum(axis=0)
+    seen = seen.clip(0)  # rounding can take an empty cell below 0
+    evidence = design.precision * (xlogy(seen, seen) - xlogy(seen, np.maximum(due, TIE))).sum(0)
     evidence *= (sign * (seen[0] - due[0]) > 0) & (-np.diff(ranked) > TIE)
     merits = merit(evidence[None], ranked[None], cuts[None])[0]
     best = int(merits.argmax())

@@ -47,6 +47,25 @@ class Candidates:
         threshold = self.scores[ranking, length - 1 : length + 1].mean(dtype=float)
         return replace(self.detectors[ranking], threshold=float(threshold))
 
+    def among(self, images: np.ndarray, fewest: int) -> "Candidates | None":
+        """The rankings of the images in a mask, cut where they were; None if too few are left."""
+        inside = images[self.members]
+        lengths = np.take_along_axis(inside.cumsum(axis=1), np.maximum(self.cuts - 1, 0), axis=1)
+        lengths *= (self.cuts > 0) & (lengths >= fewest) & (lengths < images.sum())
+        lengths[:, 1:] *= lengths[:, 1:] > np.maximum.accumulate(lengths, axis=1)[:, :-1]
+        if not len(kept := np.flatnonzero(lengths.any(axis=1))):
+            return None
+        order = np.argsort(~inside[kept], axis=1, kind="stable")[:, : lengths.max() + 1]
+        members, regions, scores = (
+            np.take_along_axis(part[kept], order, axis=1)
+            for part in (self.members, self.regions, self.scores)
+        )
+        # Past a ranking's last image of the mask, all that is known is the ranking's own end.
+        scores = np.where(images[members], scores, self.scores[kept, -1:])
+        detectors = [self.detectors[ranking] for ranking in kept.tolist()]
+        cuts = lengths[kept].astype(np.int32)
+        return Candidates(detectors, members, regions, scores, cuts, self.penalties[kept])
+
 
 def cut_points(scores: np.ndarray, shortest: int) -> np.ndarray:
     """Cut (C, K) falling scores about every 7% of their length, at the widest gap nearby.

@@ -14,6 +14,7 @@ the true one, and the test is exact.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,31 @@ from sidelight.learn.codes import averager, combine, partition, turns
 FEWEST_UNITS = 5
 _FEWEST_ARRANGEMENTS = 3000
 _INFORMATION_KEPT = 0.8
+
+
+class Statistic(NamedTuple):
+    """What the scan adds up over a set of images, for the truth and for each permutation of it.
+
+    Attributes
+    ----------
+    labels : (n, 1 + permutations) int16, the true column first; -1 for an image that is left out.
+    steps : 0 if the labels are groups, each of which is counted. Otherwise they are values from 0
+        to 1, in so many steps, and are summed.
+    tested, sums : the groups to test, and (groups,) each one's count or sum over all the images.
+    total : how many images there are.
+    precision : the variance of a yes or no with the values' mean, over the values' own.
+    lacking_from : a set of this many images or more is also tested for too low a sum.
+    clustered : whether images come in cells.
+    """
+
+    labels: np.ndarray
+    steps: int
+    tested: np.ndarray
+    sums: np.ndarray
+    total: float
+    precision: float
+    lacking_from: float
+    clustered: bool
 
 
 @dataclass(frozen=True)
@@ -53,9 +79,7 @@ class Design:
         An image whose group is negative is left out. So is one that is not at its unit's first
         level of the control, for a unit moves as a whole.
         """
-        used = np.flatnonzero(groups >= 0)
-        _, first, unit = np.unique(units[used], return_index=True, return_inverse=True)
-        used = used[controls[used] == controls[used[first]][unit]]
+        used = at_first_level(np.flatnonzero(groups >= 0), units, controls)
         cell = combine(units[used], groups[used])
         heads = used[np.unique(cell, return_index=True)[1]]
         group, unit = groups[heads], combine(units[heads])
@@ -99,14 +123,23 @@ class Design:
         cells[rows] = self.cells
         return replace(self, cells=cells)
 
+    @property
+    def precision(self) -> float:
+        """See `Statistic`."""
+        return 1.0
+
+    def target(self, group: int) -> np.ndarray:
+        """(n,) from 0 to 1, what a pattern of this group goes with; 0 for an image left out."""
+        return (self.observed == group) * 1.0
+
     def expected(self, group: int) -> np.ndarray:
-        """(n,) the chance that a relabelling puts each image in the group; 0 if it is left out."""
-        shares = np.bincount(self.strata, self.groups == group) / np.bincount(self.strata)
-        return np.append(shares[self.strata], 0)[self.cells]
+        """(n,) the mean of each image's `target` over the relabellings."""
+        means = self._stratum_averager @ self.cell_means(self.target(group))
+        return np.append(means[self.strata], 0)[self.cells]
 
     def contrast(self, group: int) -> np.ndarray:
         """(n,) weights that give the group's mean less the others' (Mantel-Haenszel)."""
-        surplus = (self.observed == group) - self.expected(group)
+        surplus = self.target(group) - self.expected(group)
         return surplus / max(surplus @ surplus, 1e-9)
 
     def difference(self, values: np.ndarray, group: int) -> float:
@@ -131,12 +164,33 @@ class Design:
         return averager(self.strata)
 
     def relabel(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(n, 1 + count) int16 groups: the true ones, then `count` that chance could give."""
-        labels = np.full((len(self.groups) + 1, 1 + count), -1, np.int16)
+        """(n, 1 + count) groups: the true ones, then `count` that chance could give."""
+        kind = np.int16 if self.groups.max(initial=0) < 2**15 else np.int32
+        labels = np.full((len(self.groups) + 1, 1 + count), -1, kind)
         labels[:-1] = self.groups[:, None]
         for stratum in partition(self.strata):
             labels[stratum, 1:] = rng.permuted(labels[stratum, 1:].T.copy(), axis=1).T
         return labels[self.cells]
+
+    def statistic(self, permutations: int, rng: np.random.Generator) -> Statistic:
+        """Count each group. Of more than two, one may also be found to lack a pattern."""
+        sums = np.bincount(self.observed[self.observed >= 0], minlength=len(self.testable)) * 1.0
+        return Statistic(
+            labels=self.relabel(permutations, rng),
+            steps=0,
+            tested=np.flatnonzero(self.testable).astype(np.int16),
+            sums=sums,
+            total=sums.sum(),
+            precision=self.precision,
+            lacking_from=0.0 if np.count_nonzero(sums) > 2 else np.inf,
+            clustered=self.clustered,
+        )
+
+
+def at_first_level(rows: np.ndarray, units: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    """Those of the rows that are at the same level of the control as the first of their unit."""
+    _, first, unit = np.unique(units[rows], return_index=True, return_inverse=True)
+    return rows[controls[rows] == controls[rows[first]][unit]]
 
 
 def _table(strata: np.ndarray, groups: np.ndarray, count: int) -> sparse.coo_array:

@@ -1,4 +1,4 @@
-"""The four kinds of detector, and what they see in a collection.
+"""The kinds of detector, and what they see in a collection.
 
 A detector gives each region of an image a score. The image has the pattern if its best score is
 above the detector's threshold.
@@ -66,6 +66,13 @@ class Template(Detector):
 
 
 @dataclass(frozen=True, eq=False)
+class Absence(Detector):
+    """Scores the negative of what another detector does, so that it lists the other images."""
+
+    of: Detector
+
+
+@dataclass(frozen=True, eq=False)
 class Detection:
     """What one detector sees in n images.
 
@@ -108,6 +115,16 @@ class Detection:
     def cut_at(self, threshold: float) -> "Detection":
         """The same scores and regions under another threshold."""
         return replace(self, detector=replace(self.detector, threshold=threshold))
+
+    def absence(self) -> "Detection":
+        """The images that lack the pattern, as a pattern of whole images."""
+        detector = Absence(self.view.name, -self.detector.threshold, self.detector)
+        view = View.of_images(self.view.name, "scene", self.scores[:, None])
+        return Detection(detector, view, -self.scores, np.zeros_like(self.regions))
+
+    def only(self, images: np.ndarray) -> "Detection":
+        """The same, but that no image outside an (n,) mask has a score."""
+        return replace(self, scores=np.where(images, self.scores, -np.inf).astype(np.float32))
 
 
 def detect(

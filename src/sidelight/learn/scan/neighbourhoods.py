@@ -119,12 +119,12 @@ def search(
         points = memo([*images[:3], points, np.array([support, length])], shift).astype(np.float32)
         blocks = mapper(partial(_rank, length=length), _tasks(points), shared=images)
         ranked = _Ranked(*map(np.concatenate, zip(*blocks, strict=True)))
-        novelty = _novelty(ranked.members[:, : 3 * support // 2], embeddings)
+        unlike = novelty(ranked.members[:, : 3 * support // 2], embeddings)
         if view.scale == "spot":  # an image's spots come oddest first
-            novelty *= np.exp(-1.3 * ranked.regions[:, :support].mean(axis=1) / vectors.shape[1])
-        order = np.argsort(-_isolation(ranked.scores, support) * novelty, kind="stable")
+            unlike *= np.exp(-1.3 * ranked.regions[:, :support].mean(axis=1) / vectors.shape[1])
+        order = np.argsort(-_isolation(ranked.scores, support) * unlike, kind="stable")
         order = order[_apart(ranked.take(order), support, 0.1)]
-        ranked, novelty = ranked.take(order), novelty[order]
+        ranked, unlike = ranked.take(order), unlike[order]
         cuts = cut_points(ranked.scores, shortest)
         if space.unit:
             cuts[_cosines(ranked, cuts) < _ALIKE] = 0
@@ -134,7 +134,7 @@ def search(
         if length == len(rows):
             return
         count = max(_FEWEST_POINTS, count // 4)
-        tight = ranked.take(np.argsort(-ranked.scores[:, -1] * novelty, kind="stable"))
+        tight = ranked.take(np.argsort(-ranked.scores[:, -1] * unlike, kind="stable"))
         carried = tight.points[_apart(tight, length, 0.5)[: count // 2]]
         points = np.vstack(
             [carried, random_seeds(vectors, usable, count - len(carried), rng) / _STEPS]
@@ -220,7 +220,7 @@ def _isolation(scores: np.ndarray, support: int) -> np.ndarray:
     return (1 - distances[:, inner] / distances[:, outer]).max(axis=1)
 
 
-def _novelty(members: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
+def novelty(members: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
     """Near 1 where the members are unrelated scenes, as with a mark; near 0 for one subject."""
     if embeddings is None:
         return np.ones(len(members))

@@ -3,7 +3,9 @@
 A hypothesis is a set of images and a group. Its *evidence* is the log likelihood ratio of the
 2 x 2 table of set against group, and its statistic is that less the candidate's penalty. Its
 p-value is the share of relabellings in which any hypothesis at all does as well, which corrects
-for all candidates, cuts, cues and groups together.
+for all candidates, cuts, cues and groups together. A `Statistic` may put a graded value, such as a
+model's loss, in the place of the group; the table then holds sums, and the ratio is a
+quasi-likelihood's.
 """
 
 from collections.abc import Sequence
@@ -15,7 +17,7 @@ import numpy as np
 from sidelight.execution.runtime import Mapper
 from sidelight.jit import compiled
 from sidelight.learn.scan.candidates import Candidates
-from sidelight.learn.scan.design import Design
+from sidelight.learn.scan.design import Design, Statistic
 
 PERMUTATIONS = 999
 ALPHA = 0.05
@@ -48,7 +50,7 @@ class Scan:
 
     Attributes
     ----------
-    observed, penalties : for each `Candidates`; the least of all the penalties is 0.
+    observed, penalties : for each `Candidates`; no penalty is below 0.
     labels : (n, 1 + permutations) the labellings, the true one first.
     maxima : (1 + permutations,) the largest statistic of each.
     """
@@ -73,14 +75,6 @@ class Scan:
         return float(np.sort(self.maxima[1:])[-int(ALPHA * len(self.maxima))])
 
 
-class _Labels(NamedTuple):
-    labels: np.ndarray
-    sizes: np.ndarray
-    tested: np.ndarray
-    two_sided: bool
-    clustered: bool
-
-
 def scan(
     families: Sequence[Candidates],
     design: Design,
@@ -89,24 +83,26 @@ def scan(
     permutations: int = PERMUTATIONS,
 ) -> Scan:
     """Test the candidates, whose members are positions in `design`, for its testable groups."""
-    observed = design.observed
-    sizes = np.bincount(observed[observed >= 0], minlength=len(design.testable))
-    shared = _Labels(
-        design.relabel(permutations, rng),
-        sizes.astype(float),
-        np.flatnonzero(design.testable).astype(np.int16),
-        int(np.count_nonzero(sizes)) > 2,
-        design.clustered,
-    )
+    return scan_by(design.statistic(permutations, rng), families, penalties_of(families), mapper)
+
+
+def penalties_of(families: Sequence[Candidates]) -> list[np.ndarray]:
+    """Each family's penalties, shifted so that the least of all is 0."""
     least = min((family.penalties.min() for family in families), default=0)
-    penalties = [family.penalties - least for family in families]
+    return [family.penalties - least for family in families]
+
+
+def scan_by(
+    shared: Statistic, families: Sequence[Candidates], penalties: list[np.ndarray], mapper: Mapper
+) -> Scan:
+    """Test the candidates by any statistic, with (C,) penalties for each family."""
     tasks, owners = [], []
     for index, family in enumerate(families):
         step = max(1, _ENTRIES_PER_TASK // family.members.shape[1])
         for rows in (slice(start, start + step) for start in range(0, len(family.cuts), step)):
             tasks.append((family.members[rows], family.cuts[rows], penalties[index][rows]))
             owners.append(index)
-    maxima = np.full(1 + permutations, _FLOOR)
+    maxima = np.full(shared.labels.shape[1], _FLOOR)
     parts: list[list[Observed]] = [[] for _ in families]
     for owner, (part, best) in zip(owners, mapper(_scan_block, tasks, shared=shared), strict=True):
         parts[owner].append(part)
@@ -133,7 +129,7 @@ def evidence(inside: float, expected: float, members: float, group: float, total
     return ratio
 
 
-def _scan_block(shared: _Labels, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
+def _scan_block(shared: Statistic, task: tuple[np.ndarray, ...]) -> tuple[Observed, np.ndarray]:
     members, cuts, penalties = task
     found = Observed(*(np.zeros(cuts.shape, kind) for kind in (float, np.int16, float, float)))
     maxima = np.zeros(shared.labels.shape[1])
@@ -147,9 +143,12 @@ def _accumulate(
     cuts: np.ndarray,
     penalties: np.ndarray,
     labels: np.ndarray,
-    sizes: np.ndarray,
+    steps: int,
     tested: np.ndarray,
-    two_sided: bool,
+    sums: np.ndarray,
+    total: float,
+    precision: float,
+    lacking_from: float,
     clustered: bool,
     best: np.ndarray,
     best_group: np.ndarray,
@@ -157,15 +156,15 @@ def _accumulate(
     best_purity: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
-    """Walk down each ranking, counting a group's members under every labelling at once.
+    """Walk down each ranking, adding up a group's members under every labelling at once.
 
     The expected count and its variance are taken over the labellings, the true one among them,
     which respects the strata and treats all labellings alike. Where images come in cells, the
     evidence is scaled down by the variance that this adds.
     """
-    total = sizes.sum()
+    step = 1 / max(steps, 1)
     counts = np.empty(labels.shape[1], np.int32)
-    table = np.empty(members.shape[1] + 1)
+    table = np.empty(members.shape[1] * max(steps, 1) + 1)
     for ranking in range(len(members)):
         for group in tested:
             counts[:] = 0
@@ -174,30 +173,42 @@ def _accumulate(
                 if cut == 0:
                     continue
                 for image in members[ranking, position:cut]:
-                    row = labels[image]
-                    size += row[0] >= 0
-                    for labelling in range(len(counts)):
-                        counts[labelling] += row[labelling] == group
+                    if labels[image, 0] >= 0:
+                        size += 1
+                        _add(counts, labels[image], -1 if steps else group)
                 position = cut
                 low, high, summed = _range_and_sum(counts)
                 if low == high:
                     continue
-                mean, scale = summed / len(counts), 1.0
+                mean, scale = step * summed / len(counts), precision
                 if clustered:
-                    scale = min(1.0, mean * (1 - mean / size) * (1 - size / total) / counts.var())
-                margins = mean, size, sizes[group], total
+                    plain = mean * (1 - mean / size) * (1 - size / total)
+                    scale = min(scale, plain / (step**2 * counts.var()))
+                margins, two_sided = (mean, size, sums[group], total), size >= lacking_from
 
-                excess = counts[0] - mean
+                excess = step * counts[0] - mean
                 seen = (
-                    scale * evidence(float(counts[0]), *margins) if excess > 0 or two_sided else 0
+                    scale * evidence(step * counts[0], *margins) if excess > 0 or two_sided else 0
                 )
                 if seen > best[ranking, column]:
                     best[ranking, column], best_group[ranking, column] = seen, group
                     best_excess[ranking, column] = excess
                     best_purity[ranking, column] = excess / (size * (excess > 0) - mean)
-                _raise_maxima(maxima, counts, high, -1, margins, scale, penalties[ranking], table)
+                terms = step, scale, penalties[ranking]
+                _raise_maxima(maxima, counts, high, -1, margins, terms, table)
                 if two_sided:
-                    _raise_maxima(maxima, counts, low, 1, margins, scale, penalties[ranking], table)
+                    _raise_maxima(maxima, counts, low, 1, margins, terms, table)
+
+
+@compiled()
+def _add(counts: np.ndarray, labels: np.ndarray, group: int) -> None:
+    """Add one image under each labelling: whether it is in the group or, with none, its value."""
+    if group < 0:
+        for labelling in range(len(counts)):
+            counts[labelling] += labels[labelling]
+    else:
+        for labelling in range(len(counts)):
+            counts[labelling] += labels[labelling] == np.int16(group)
 
 
 @compiled()
@@ -205,26 +216,25 @@ def _raise_maxima(
     maxima: np.ndarray,
     counts: np.ndarray,
     extreme: int,
-    step: int,
+    inwards: int,
     margins: tuple[float, float, float, float],
-    scale: float,
-    penalty: float,
+    terms: tuple[float, float, float],
     table: np.ndarray,
 ) -> None:
     """Record the statistics of the labellings in one tail of `counts`.
 
-    Evidence grows away from the mean, so it is tabulated from the `extreme` count inwards, by
-    `step`, only as far as it could matter.
+    Evidence grows away from the mean, so it is tabulated from the `extreme` count `inwards`, only
+    as far as it could matter. `terms` are the worth of one count, the scale and the penalty.
     """
-    count = extreme
-    while (count - margins[0]) * step < 0:
-        table[count] = scale * evidence(float(count), *margins) - penalty
+    count, (step, scale, penalty) = extreme, terms
+    while (step * count - margins[0]) * inwards < 0:
+        table[count] = scale * evidence(step * count, *margins) - penalty
         if table[count] <= _FLOOR:
             break
-        count += step
+        count += inwards
     if count != extreme:
         for labelling in range(len(counts)):
-            if (counts[labelling] - count) * step < 0:
+            if (counts[labelling] - count) * inwards < 0:
                 maxima[labelling] = max(maxima[labelling], table[counts[labelling]])
 
 
