@@ -19,11 +19,14 @@ if TYPE_CHECKING:
     from sidelight.results.pattern import Pattern, load_pattern
     from sidelight.results.result import Result, load
     from sidelight.vision.cues import register_cue
+    from sidelight.workflows.balance import balance
     from sidelight.workflows.classify.training import Model, load_model, train
     from sidelight.workflows.diff.compare import diff
+    from sidelight.workflows.errors.slicing import errors
     from sidelight.workflows.find.search import find
     from sidelight.workflows.indexing import index
     from sidelight.workflows.match import match
+    from sidelight.workflows.probe.probing import probe
     from sidelight.workflows.survey.ranking import survey
 
 __version__ = "0.2.0"
@@ -39,13 +42,16 @@ _MODULES = {
     "Pattern": "results.pattern",
     "Portmanteau": "learn.portmanteau.estimator",
     "Result": "results.result",
+    "balance": "workflows.balance",
     "diff": "workflows.diff.compare",
+    "errors": "workflows.errors.slicing",
     "find": "workflows.find.search",
     "index": "workflows.indexing",
     "load": "results.result",
     "load_model": "workflows.classify.training",
     "load_pattern": "results.pattern",
     "match": "workflows.match",
+    "probe": "workflows.probe.probing",
     "register_cue": "vision.cues",
     "register_reader": "collection",
     "survey": "workflows.survey.ranking",
@@ -64,13 +70,16 @@ __all__ = [
     "Pattern",
     "Portmanteau",
     "Result",
+    "balance",
     "diff",
+    "errors",
     "find",
     "index",
     "load",
     "load_model",
     "load_pattern",
     "match",
+    "probe",
     "register_cue",
     "register_reader",
     "survey",

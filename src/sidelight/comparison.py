@@ -1,7 +1,7 @@
 """What a comparison of groups found, as plain data for `store` and `report`."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,87 @@ MASK_SCHEMA = pl.Schema(
 """A row for each image with masks: its map of parts, and the parts of each of its matches."""
 
 Nature = Literal["overlay", "processing", "setting", "subject", "annotation"]
-Role = Literal["member", "lookalike", "original", "average", "copy"]
+Role = Literal[
+    "member", "lookalike", "original", "average", "copy", "unedited", "edited", "placebo"
+]
+TRIAL_ROLES: tuple[Role, ...] = ("unedited", "edited", "placebo")
+
+ErrorRate = TypedDict("ErrorRate", {"with": float, "without": float})
+"""The share of wrong predictions, or the mean loss, with a pattern and in all other images."""
+
+
+class Confusion(TypedDict):
+    """`count` of a slice's errors have this label and this prediction."""
+
+    label: str
+    prediction: str
+    count: int
+
+
+class Companion(TypedDict):
+    """`count` of a slice's images have this value of a key, and the share `rest` of others."""
+
+    key: str
+    value: str
+    count: int
+    rest: float
+
+
+class Slice(TypedDict):
+    """What `errors` says of a pattern, besides its `ErrorRate`.
+
+    Attributes
+    ----------
+    within : the label of all its images, if it holds in one class; else None.
+    intervals : the 95% interval of each of the error rates.
+    rest_of_class : the error rate of the other images with that label.
+    share_of_errors : its part in all wrong predictions, or in the sum of the losses.
+    confusion : its commonest error; None without predictions.
+    goes_with : the side information that sets its images apart, the clearest first.
+    """
+
+    within: str | None
+    size: int
+    intervals: dict[str, list[float]]
+    rest_of_class: float | None
+    share_of_errors: float
+    confusion: Confusion | None
+    goes_with: list[Companion]
+
+
+class Reliance(TypedDict):
+    """How far a model's score for the class `target` follows a pattern.
+
+    Attributes
+    ----------
+    effect, low, high : what having the pattern adds to the score, less any part that the placebo
+        adds too, with its 95% interval.
+    relies : whether that is beyond doubt, and not trifling.
+    placebo : what the placebo adds.
+    flips, placebo_flips : the share of the edits that change the prediction.
+    images, units : how many were edited.
+    """
+
+    target: str
+    effect: float
+    low: float
+    high: float
+    relies: bool
+    placebo: float
+    flips: float
+    placebo_flips: float
+    images: int
+    units: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Images of one group that arrived together. Those of the first source are the `reference`."""
+
+    name: str
+    group: str
+    images: int
+    reference: bool
 
 
 @dataclass(frozen=True)
@@ -71,6 +151,9 @@ class PatternSummary:
     name : a model's suggestion.
     trend : for ordered groups, "persistent", "new", "fading" or "seasonal".
     before : in the result of `match`, the prevalence in each group of the original comparison.
+    batches : how many images of each of the comparison's batches have it.
+    error_rate, slice : after `errors`.
+    reliance, not_probed : after `probe`; the one, or the reason why no edit could be made.
     """
 
     id: str
@@ -95,6 +178,11 @@ class PatternSummary:
     expected: dict[str, float] | None = None
     parent: str | None = None
     nature: Nature | None = None
+    batches: tuple[int, ...] = ()
+    error_rate: ErrorRate | None = None
+    slice: Slice | None = None
+    reliance: Reliance | None = None
+    not_probed: str | None = None
 
 
 @dataclass(frozen=True)
@@ -148,7 +236,8 @@ class Example:
     role : a "member" has the pattern, and a "lookalike" is among the nearest that do not. An
         "original" was a member before `match`, and its path is relative. An "average" is the mean
         picture of a repeated mark, and has no path. A "copy" illustrates a leak between groups,
-        and has no pattern.
+        and has no pattern. `probe` shows an image "unedited", "edited" and with its "placebo"
+        edit, and the score is then the model's.
     box : x0, y0, x1, y1 as fractions of the image's width and height.
     crop, whole : the region in its surroundings, and the whole image, as encoded thumbnails.
     window : the part of the image that `crop` shows, in the units of `box`.
@@ -170,10 +259,13 @@ class Example:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The outcome of `diff`, `match` or `find`.
+    """The outcome of `diff`, `match`, `find` or `errors`, and of `probe` on any of them.
 
     Attributes
     ----------
+    command : the one that made the patterns.
+    model : the name of the model that was probed, if any.
+    batches : with `--batch`, those of all groups, the reference's first.
     verdict : "different", "no difference", "untested" when the groups are too small to test, or
         "matched" if patterns were only looked for.
     patterns : leading ones first, then folded, then common.
@@ -195,7 +287,7 @@ class Comparison:
     settings : what was asked for, as JSON values.
     """
 
-    command: Literal["diff", "match", "find"]
+    command: Literal["diff", "match", "find", "errors"]
     verdict: Literal["different", "no difference", "untested", "matched"]
     groups: tuple[Group, ...]
     patterns: tuple[PatternSummary, ...]
@@ -214,3 +306,5 @@ class Comparison:
     overall: Overall | None = None
     unchecked: tuple[str, ...] = ()
     original: Original | None = None
+    batches: tuple[Batch, ...] = ()
+    model: str | None = None

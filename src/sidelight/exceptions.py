@@ -5,8 +5,8 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause and what to do; the CLI exits with 2."""
 
 
-class NothingReadableError(InputError):
-    """No image at all can be used. A gate counts that as data that could not be checked."""
+class UncheckedError(InputError):
+    """There is too little to work with. A gate counts that as data that could not be checked."""
 
 
 class UnreadableError(InputError):

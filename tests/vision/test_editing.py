@@ -5,7 +5,7 @@ from PIL import Image
 from benchmarks.alterations import ALTERATIONS
 from sidelight.picture import Picture
 from sidelight.vision.describe import Describer
-from sidelight.vision.editing import EDITS, paste
+from sidelight.vision.editing import EDITS
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.demo.landscapes import draw_scene
 
@@ -40,9 +40,3 @@ def test_an_edit_brings_its_cue_most_of_the_way_to_the_models(cue):
         for some in (plain, models, map(EDITS[cue].apply, plain, models))
     )
     assert np.linalg.norm(after - goal) < 0.5 * np.linalg.norm(before - goal)
-
-
-def test_pasting_changes_only_the_box_whatever_the_sizes():
-    black, white = Image.new("RGB", (40, 20)), Image.new("RGB", (90, 90), "white")
-    pasted = paste(picture(black), picture(white), np.array([0.5, 0, 1, 0.5])).pixels
-    assert pasted[:10, 20:].min() == 255 and pasted.sum() == 255 * 3 * 200

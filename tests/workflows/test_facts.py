@@ -6,35 +6,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import sidelight
-from benchmarks.marks import plant
 from sidelight import InputError
-from sidelight.workflows.demo.landscapes import draw_scene
+from tests.workflows.scenes import places, scenes
 
 GROUP = 48
 
 
-def scenes(seed, changes):
-    """`changes` gives, for each kind, the places of the images that get it."""
-    rng, images = np.random.default_rng(seed), []
-    for index in range(2 * GROUP):
-        image = Image.fromarray(np.asarray(draw_scene(rng, [])[0]))
-        for kind in (kind for kind, places in changes.items() if index in places):
-            image = plant(kind, image, 1, rng)[0]
-        images.append(image)
-    return images
-
-
 def diff(images, **options):
     return sidelight.diff(images, ["a"] * GROUP + ["b"] * GROUP, name=False, **options)
-
-
-def places(result, pattern):
-    paths = result.matches.filter(pattern=pattern.id)["path"]
-    return {int(path.removeprefix("images[")[:-1]) for path in paths}
 
 
 MARKED = {*range(0, 36), *range(GROUP, GROUP + 8)}
@@ -42,7 +24,7 @@ MARKED = {*range(0, 36), *range(GROUP, GROUP + 8)}
 
 @pytest.fixture(scope="module")
 def images():
-    return scenes(0, {"grey": range(GROUP), "logo": MARKED})
+    return scenes(0, 2 * GROUP, {"grey": range(GROUP), "logo": MARKED})
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +45,7 @@ def test_a_mark_leads_beside_a_perfect_difference_with_its_members_in_both_group
 @pytest.mark.model
 def test_the_default_cues_give_one_finding_for_each_of_three_facts():
     changes = {"resolution": range(0, GROUP, 2), "grey": range(GROUP), "watermark": range(10, 38)}
-    found = diff(scenes(1, changes))
+    found = diff(scenes(1, 2 * GROUP, changes))
     lists = [set(places(found, one)) for one in found.leading]
     assert len(lists) == len(changes)
     for changed in changes.values():
@@ -133,7 +115,7 @@ def test_a_saved_pattern_scores_any_images_in_their_order(result, tmp_path):
     result.leading[1].save(tmp_path / "logo.npz")
     logo = sidelight.load_pattern(tmp_path / "logo.npz")
     assert asdict(logo) == asdict(result.leading[1])
-    fresh = [*scenes(5, {"logo": range(0, 12, 3)})[:12], b"not a picture"]
+    fresh = [*scenes(5, 2 * GROUP, {"logo": range(0, 12, 3)})[:12], b"not a picture"]
     scored = logo.score(fresh)
     assert scored["present"].to_list() == [index % 3 == 0 for index in range(12)] + [None]
     assert (scored["x1"] - scored["x0"])[0] < 0.3 * scored["width"][0]

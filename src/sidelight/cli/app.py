@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sidelight import __version__
-from sidelight.cli import compare, demo, find, indexing, surveying, training
+from sidelight.cli import compare, deciding, demo, find, indexing, surveying, training
 from sidelight.cli.terminal import tolerate_any_encoding
 from sidelight.exceptions import InputError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, compare, find, surveying, indexing, training):
+for module in (demo, compare, find, deciding, surveying, indexing, training):
     app.add_typer(module.app)
 
 

@@ -9,9 +9,9 @@ import typer
 from typer import Argument, Option
 
 from sidelight.cli import options
-from sidelight.cli.printing import deliver
+from sidelight.cli.printing import check_out, deliver
 from sidelight.cli.terminal import progress_bars
-from sidelight.exceptions import InputError, NothingReadableError
+from sidelight.exceptions import UncheckedError
 
 app = typer.Typer()
 
@@ -25,6 +25,14 @@ def diff(
         Option(metavar="KEY", help="Compare only images that share this key, such as their class."),
     ] = None,
     unit: options.Unit = None,
+    batch: Annotated[
+        str | None,
+        Option(
+            metavar="KEY",
+            help="The first source's batches, such as weeks, show what is normal. Only what goes"
+            " beyond them counts.",
+        ),
+    ] = None,
     out: options.Out = Path("sidelight-result"),
     cues: options.Cues = None,
     detail: options.Detail = "normal",
@@ -42,20 +50,9 @@ def diff(
         str,
         Option(metavar="NAME", help="Common patterns by 'consistency', or as 'kmeans' has them."),
     ] = "consistency",
-    name: Annotated[
-        bool | None,
-        Option(
-            "--name/--no-name",
-            help="Have a local model name the patterns. It does by default with the deep cue.",
-            show_default=False,
-        ),
-    ] = None,
-    vocabulary: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own names to choose from, one a line.")
-    ] = None,
-    name_model: Annotated[
-        str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for names.")
-    ] = None,
+    name: options.Name = None,
+    vocabulary: options.Vocabulary = None,
+    name_model: options.NameModel = None,
     fail_on_difference: Annotated[
         bool,
         Option(
@@ -78,16 +75,16 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Show what is unique to each group and common to all, and whether it is more than chance."""
-    from sidelight.results.result import check_destination
     from sidelight.workflows.diff import compare
 
-    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
+    check_out(out, csv, coco, force, cache)
     order: Any = common_order
     with _gate(fail_on_difference), progress_bars() as progress:
         result = compare.diff(
             sources,
             by,
             control=control,
+            batch=batch,
             unit=unit,
             cues=cues,
             detail=detail,
@@ -140,12 +137,9 @@ def match(
     json: options.Json = False,
 ) -> None:
     """Look for a saved result's patterns in new images."""
-    from sidelight.results.result import check_destination
     from sidelight.workflows.match import match as match_patterns
 
-    if out.resolve() == result.resolve():
-        raise InputError(f"--out would replace the result {result} itself; choose another folder")
-    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
+    check_out(out, csv, coco, force, cache, given=result)
     with progress_bars() as progress:
         matched = match_patterns(
             result,
@@ -167,10 +161,10 @@ def match(
 
 @contextmanager
 def _gate(closed: bool) -> Iterator[None]:
-    """At a gate, sources with no readable image are unchecked data, and not a mistake in usage."""
+    """At a gate, too few readable images or batches are unchecked data, and not bad usage."""
     try:
         yield
-    except NothingReadableError as error:
+    except UncheckedError as error:
         if not closed:
             raise
         typer.echo(f"Error: {error}", err=True)

@@ -11,6 +11,9 @@ Sources = Annotated[
         metavar="SOURCE...", help="Folders, archives, videos, tables, COCO JSON or YOLO YAML."
     ),
 ]
+Result = Annotated[
+    Path, Argument(metavar="RESULT", help="Folder that `diff`, `find` or `errors` wrote.")
+]
 By = Annotated[
     list[str] | None,
     Option(metavar="KEY", help="Side information that makes the groups. Several keys cross."),
@@ -66,6 +69,20 @@ PixelRange = Annotated[
 Bands = Annotated[
     str | None,
     Option(metavar="R,G,B", help="The bands or channels of a TIFF to compare, counted from 1."),
+]
+Name = Annotated[
+    bool | None,
+    Option(
+        "--name/--no-name",
+        help="Have a local model name the patterns. It does by default with the deep cue.",
+        show_default=False,
+    ),
+]
+Vocabulary = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own names to choose from, one a line.")
+]
+NameModel = Annotated[
+    str | None, Option(metavar="NAME", help="Name or folder of the SigLIP model for names.")
 ]
 Force = Annotated[
     bool,

@@ -4,11 +4,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sidelight.cli.terminal import print_json, print_skipped, print_text
+from sidelight.exceptions import InputError
 
 if TYPE_CHECKING:
     from sidelight.results.result import Result
 
 _PATTERNS_PRINTED = 10
+
+
+def check_out(
+    out: Path, csv: bool, coco: bool, force: bool, cache: str | None, given: Path | None = None
+) -> None:
+    """Refuse, before any work, a folder that `deliver` would, or the result that was `given`."""
+    from sidelight.results.result import check_destination
+
+    if given and out.resolve() == given.resolve():
+        raise InputError(f"--out would replace the result {given} itself; choose another folder")
+    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
 
 
 def deliver(result: "Result", out: Path, csv: bool, coco: bool, force: bool, json: bool) -> None:

@@ -10,13 +10,13 @@ import numpy as np
 from sidelight.collection import Collection, Grouping, Reading
 from sidelight.collection.annotations.objects import CLASS_KEY, read_shapes
 from sidelight.comparison import Group
-from sidelight.exceptions import InputError, NothingReadableError
+from sidelight.exceptions import InputError, UncheckedError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.annotations import Annotated
 from sidelight.features.extraction import Features, extract
 from sidelight.features.units import Units, count_units, find_likeness
 from sidelight.features.views import Views
-from sidelight.learn.codes import combine, partition
+from sidelight.learn.codes import combine, join, partition
 from sidelight.learn.copies.finder import Copies
 from sidelight.store.cache import Cache
 from sidelight.vision.describe import Describer
@@ -129,8 +129,12 @@ def prepare(
     control: Key = None,
     unit: Key = None,
     seed: int = 0,
+    batched: bool = False,
 ) -> Dataset:
-    """Describe the images and work out their units. Keys are checked before any image is read."""
+    """Describe the images and work out their units. Keys are checked before any image is read.
+
+    If the images are `batched`, the batches allow for scenes and sequences, which are not joined.
+    """
     hints = grouping.hints()
     apart = isinstance(unit, str) and unit == EVERY_IMAGE
     if apart:
@@ -154,9 +158,7 @@ def prepare(
     skipped = [*sorted(collection.skipped, key=lambda skip: skip["path"]), *features.skipped]
     if not len(features):
         path, reason = skipped[0]["path"], skipped[0]["reason"]
-        raise NothingReadableError(
-            f"none of the {len(skipped)} images could be read; {path}: {reason}"
-        )
+        raise UncheckedError(f"none of the {len(skipped)} images could be read; {path}: {reason}")
 
     features = features.take(collection.in_order(known[features.kept], features.digests))
     kept, lost = known[features.kept], known[features.skipped_at]
@@ -179,7 +181,11 @@ def prepare(
         hints += problems
         annotated = Annotated.of(shapes, np.asarray(arrays["size"]))
         annotated = replace(annotated, tested=annotated.worth_testing(groups, names))
-    units = count_units(likeness, groups, unit_keys, noun, apart)
+    if batched and not apart:
+        bursts = likeness.bursts
+        units = Units(likeness.copies, bursts, join(bursts, unit_keys), 0 * groups, noun)
+    else:
+        units = count_units(likeness, groups, unit_keys, noun, apart)
     if collection.reading.objects:  # an image's classes share its unit, but are not its copies
         units = replace(
             units, copies=combine(units.copies, collection.grouping(CLASS_KEY).codes[kept])

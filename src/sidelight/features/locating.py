@@ -12,7 +12,7 @@ from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS, flaw_view
-from sidelight.learn.scan.detectors import Detection, Detector, Template, detect
+from sidelight.learn.scan.detectors import Absence, Detection, Detector, Template, detect
 from sidelight.learn.scan.view import View
 from sidelight.picture import Picture
 from sidelight.store import records
@@ -24,7 +24,7 @@ from sidelight.vision.templates import Matcher
 PIXELS = "pixels"
 """The view that a `Template` reads."""
 
-_VERSION = 1
+_VERSION = 3
 """Part of the key of what is remembered. Raise it when templates or edits change."""
 
 _IMAGES_A_TASK = 16
@@ -39,7 +39,8 @@ def locate(
     """What each detector sees. In `taken`, an (n, R) mask, the regions that they take are set."""
     by_view: dict[str, list[Detector]] = {}
     for detector in detectors:
-        by_view.setdefault(detector.view, []).append(detector)
+        sought = detector.of if isinstance(detector, Absence) else detector
+        by_view.setdefault(detector.view, []).append(sought)
     templates = [one for one in by_view.pop(PIXELS, []) if isinstance(one, Template)]
 
     def run(view: View) -> tuple[list[Detection], np.ndarray | None]:
@@ -54,7 +55,12 @@ def locate(
         if taken is not None and own is not None:
             taken |= own
     by_detector = {detection.detector: detection for detection in found}
-    return [by_detector[detector] for detector in detectors]
+    return [
+        by_detector[one.of].absence().cut_at(one.threshold)
+        if isinstance(one, Absence)
+        else by_detector[one]
+        for one in detectors
+    ]
 
 
 def match_templates(

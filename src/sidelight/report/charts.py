@@ -44,7 +44,11 @@ def axis_note(end: float) -> str:
 
 def is_marked(pattern: PatternSummary, group: str) -> bool:
     """Whether the pattern is said to belong to the group."""
-    return group == pattern.group or group in pattern.shared_with
+    return (
+        (group == "slice" and bool(pattern.slice))
+        or group == pattern.group
+        or group in pattern.shared_with
+    )
 
 
 def leading(pattern: PatternSummary, shares: dict[str, Share], limit: int) -> list[str]:

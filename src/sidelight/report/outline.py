@@ -33,13 +33,17 @@ def all_sought(comparison: Comparison) -> bool:
 
 
 def is_own(pattern: PatternSummary, group: str) -> bool:
-    """Whether a group is one that has the pattern. All are, if it is common or matched."""
-    everywhere = pattern.group is None or pattern.before is not None
+    """Whether a group is one that has the pattern. All are, if it is common, matched or a slice."""
+    everywhere = pattern.group is None or pattern.before is not None or pattern.slice is not None
     return everywhere or group == pattern.group or group in pattern.shared_with
 
 
 def occurs(pattern: PatternSummary) -> bool:
     return any((pattern.counts or pattern.prevalence).values())
+
+
+def relied_on(pattern: PatternSummary) -> bool:
+    return bool(pattern.reliance and pattern.reliance["relies"])
 
 
 def part_of(pattern: PatternSummary) -> Part:
@@ -49,12 +53,18 @@ def part_of(pattern: PatternSummary) -> Part:
         return "descriptive"
     if pattern.cue in _BROKEN:
         return "broken"
+    if pattern.slice:
+        return "findings"
     return "artefacts" if pattern.nature in ("overlay", "processing") else "findings"
 
 
 def parts(patterns: Sequence[PatternSummary]) -> dict[Part, list[PatternSummary]]:
-    """The leading patterns of each part that has any, in their order, but absent ones last."""
-    leaders = sorted((p for p in patterns if p.parent is None), key=lambda p: not occurs(p))
+    """The leading patterns of each part that has any, in their order.
+
+    Those that a probed model leans on come first, and absent ones last.
+    """
+    leaders = [p for p in patterns if p.parent is None]
+    leaders.sort(key=lambda p: (not relied_on(p), not occurs(p)))
     every = {part: [p for p in leaders if part_of(p) == part] for part in get_args(Part)}
     return {part: some for part, some in every.items() if some}
 

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
-from sidelight.comparison import Comparison, Example, PatternSummary
-from sidelight.report import charts, outline, shares, verdict, wording
+from sidelight.comparison import TRIAL_ROLES, Comparison, Example, PatternSummary
+from sidelight.report import charts, decisions, outline, shares, verdict, wording
 from sidelight.report.captions import Picture, captioned
 from sidelight.report.filelists import pack_file_lists
 from sidelight.report.html import render
@@ -47,6 +48,12 @@ class Card:
         last = of_role["lookalike"][: min(room // 2, 1)]
         return first + of_role["member"][: room - len(first) - len(last)] + last
 
+    @property
+    def trials(self) -> list[tuple[Picture, ...]]:
+        """The versions of each image that `probe` shows."""
+        versions = ([one for one in self.pictures if one.role == role] for role in TRIAL_ROLES)
+        return list(zip(*versions, strict=False))
+
 
 def render_report(comparison: Comparison) -> str:
     """The report, under `MAX_BYTES`. If pictures must go, the last of the last patterns do."""
@@ -59,6 +66,7 @@ def render_report(comparison: Comparison) -> str:
     context = {
         "comparison": comparison,
         "charts": charts,
+        "decisions": decisions,
         "outline": outline,
         "shares": shares,
         "tags": tags,
@@ -111,7 +119,9 @@ class _Thumbnails:
         examples = (picture.example for card in cards for picture in card.pictures)
         every = (one for example in examples for one in (example.crop, example.whole))
         self.numbers = {one: number for number, one in enumerate(dict.fromkeys(every))}
-        self._in_rows = {picture.example.crop for card in cards for picture in card.row}
+        self._in_rows = {
+            picture.example.crop for card in cards for picture in (*card.row, *chain(*card.trials))
+        }
 
     def not_in_rows(self) -> list[str | None]:
         return [None if one in self._in_rows else data_url(one) for one in self.numbers]
@@ -160,7 +170,7 @@ def _cards(
     for number, (pattern, some) in enumerate(zip(patterns, pictures, strict=True)):
         notable = pattern.kind == "unique" or sought
         few = len(parts.get(outline.part_of(pattern), ())) <= outline.PROMINENT
-        large = notable and (few or number < outline.PROMINENT)
+        large = pattern.reliance or (notable and (few or number < outline.PROMINENT))
         size = "folded" if pattern.parent else "large" if large else "small"
         card = Card(number, pattern, size, [one for one in some if id(one) in identities])
         cards[pattern.id] = card

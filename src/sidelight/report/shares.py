@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sidelight.comparison import Comparison, Group, PatternSummary
+from sidelight.comparison import Batch, Comparison, Group, PatternSummary
 from sidelight.report.outline import UNREADABLE
 
 
@@ -33,6 +33,22 @@ def shares_before(comparison: Comparison, pattern: PatternSummary) -> dict[str, 
         return {name: Share(value) for name, value in before.items()}
     totals = {group.name: _total(pattern, group) for group in comparison.original.groups}
     return {name: Share(v, round(v * totals[name]), totals[name]) for name, v in before.items()}
+
+
+def shares_by_batch(comparison: Comparison, pattern: PatternSummary) -> dict[Batch, Share]:
+    pairs = zip(comparison.batches, pattern.batches, strict=True)
+    return {one: Share(min(count / one.images, 1), count, one.images) for one, count in pairs}
+
+
+def error_shares(comparison: Comparison, pattern: PatternSummary) -> dict[str, Share]:
+    """The share of wrong predictions in a slice, and in the rest; empty for a graded loss."""
+    if not pattern.slice or comparison.settings.get("loss"):
+        return {}
+    images = {group.name: group.images for group in comparison.groups}
+    wrong, size = pattern.counts["wrong"], pattern.slice["size"]
+    counts = (wrong, size), (images["wrong"] - wrong, sum(images.values()) - size)
+    parts = zip(("slice", "the rest"), counts, pattern.slice["intervals"].values(), strict=True)
+    return {name: Share(k / max(n, 1), k, n, (low, high)) for name, (k, n), (low, high) in parts}
 
 
 def _total(pattern: PatternSummary, group: Group) -> int:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from sidelight.comparison import Comparison
-from sidelight.report import outline, verdict, wording
+from sidelight.report import decisions, outline, verdict, wording
 
 
 def lines(comparison: Comparison, most: int, *, brief: bool = False) -> Iterator[str]:
     """The verdict and at most `most` leading patterns; unless `brief`, with all their figures."""
     yield f"{verdict.headline(comparison)}. {verdict.explanation(comparison)}"
+    if comparison.model:
+        yield from _probed(comparison, brief)
+        return
     yield from filter(None, [verdict.separation(comparison)])
     yield from verdict.cautions(comparison)
 
@@ -24,10 +27,18 @@ def lines(comparison: Comparison, most: int, *, brief: bool = False) -> Iterator
             yield f"  {pattern.id}: {wording.sentence(comparison, pattern)}" + (
                 chance and f" ({chance})"
             )
-            remarks = [wording.expectation(pattern)]
+            remarks = decisions.remarks(comparison, pattern)
             if children := folded[pattern.id]:
                 remarks.append(f"Folded under it: {wording.counted(len(children), 'pattern')}.")
-            if any(remarks) and not brief:
-                yield "    " + " ".join(filter(None, remarks))
+            if remarks and not brief:
+                yield "    " + " ".join(remarks)
     if len(leaders) > most:
         yield f"  ... and {len(leaders) - most} more in the report."
+
+
+def _probed(comparison: Comparison, brief: bool) -> Iterator[str]:
+    yield from [""] * (not brief)
+    for pattern in comparison.patterns:
+        if said := decisions.reliance(pattern):
+            yield f"  {pattern.id}: {wording.title(pattern)}{wording.place(pattern)}. {said[0]}."
+            yield from [f"    {said[1]}"] * (not brief)

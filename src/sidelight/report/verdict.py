@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from sidelight.comparison import Comparison, Overall
-from sidelight.report import outline
+from sidelight.report import decisions, outline
 from sidelight.report.wording import counted, listed, p_value, percent, quoted, setting
 
 _OPTIONS = {
     "by": "grouped by",
     "control": "like with like by",
+    "batch": "in batches by",
     "unit": "one unit for each",
     "exclude": "leaving out",
     "ignore": "ignoring the area",
@@ -21,6 +22,8 @@ _BEYOND_CHANCE = "more frequent in one group than chance explains"
 
 
 def headline(comparison: Comparison) -> str:
+    if about_a_model := _about_a_model(comparison):
+        return about_a_model[0]
     if comparison.verdict == "matched":
         sought = [pattern for pattern in comparison.patterns if pattern.parent is None]
         found = sum(map(outline.occurs, sought))
@@ -32,7 +35,8 @@ def headline(comparison: Comparison) -> str:
     if comparison.verdict == "untested":
         return "The groups are too small to test"
     if comparison.verdict == "no difference":
-        return "No difference found" + " in what could be checked" * bool(comparison.unchecked)
+        nothing = "Nothing beyond the usual" if comparison.batches else "No difference found"
+        return nothing + " in what could be checked" * bool(comparison.unchecked)
     broken, others = _findings(comparison)
     only_files = broken and not others and not _differ_overall(comparison)
     return "The groups differ" + " in their broken files" * bool(only_files)
@@ -40,9 +44,13 @@ def headline(comparison: Comparison) -> str:
 
 def explanation(comparison: Comparison) -> str:
     """The sentences that follow the headline."""
+    if about_a_model := _about_a_model(comparison):
+        return about_a_model[1]
     images = counted(sum(group.images for group in comparison.groups), "image")
     if comparison.command == "find":
         return _what_find_tested(comparison, images)
+    if comparison.batches and comparison.verdict in ("different", "no difference"):
+        return _beyond_batches(comparison)
     if comparison.verdict == "different":
         return " ".join(_differences(comparison))
     if comparison.verdict == "no difference":
@@ -65,7 +73,7 @@ def explanation(comparison: Comparison) -> str:
 def separation(comparison: Comparison) -> str:
     """How well the groups can be told apart, and the findings' part in it; "" if not measured."""
     overall = comparison.overall
-    if overall is None:
+    if overall is None or comparison.model:
         return ""
     low, high = map(percent, overall.interval)
     figures = (
@@ -80,7 +88,11 @@ def separation(comparison: Comparison) -> str:
     if findings:
         subject = "finding alone accounts" if findings == 1 else "findings alone account"
         return f"{text} The {subject} for {overall.explained:.0%} of that gain."
-    return text if overall.significant else f"{text} That is too little to pass the test."
+    return (
+        text
+        if overall.significant or comparison.batches
+        else f"{text} That is too little to pass the test."
+    )
 
 
 def above_chance(overall: Overall) -> bool:
@@ -137,10 +149,30 @@ def heading(comparison: Comparison, part: outline.Part) -> tuple[str, str]:
             f"What the groups {'of the earlier comparison had' if matched else 'have'} in common,"
             " the most consistent first. These are descriptions, and are not tested."
         )
+    if comparison.command == "errors":
+        return "Slices", "The strongest comes first. A list holds right answers as well as wrong."
     noun = "saved patterns" if matched else "findings"
     follows = next(iter(outline.parts(comparison.patterns))) != part
     order = {"diff": "The strongest comes first.", "match": "Those that were found come first."}
     return f"Other {noun}" if follows else noun.capitalize(), order.get(comparison.command, "")
+
+
+def _about_a_model(comparison: Comparison) -> tuple[str, str] | None:
+    if comparison.model:
+        return decisions.probe_verdict(comparison)
+    return decisions.errors_verdict(comparison) if comparison.command == "errors" else None
+
+
+def _beyond_batches(comparison: Comparison) -> str:
+    usual = [batch for batch in comparison.batches if batch.reference]
+    found = sum(_findings(comparison))
+    subject = (
+        counted(found, "pattern differs", "patterns differ") if found else "No pattern differs"
+    )
+    return (
+        f"{subject} from “{usual[0].group}” by more than its {len(usual):,} batches differ from one"
+        " another, and by more than chance explains."
+    )
 
 
 def _findings(comparison: Comparison) -> tuple[int, int]:

@@ -36,13 +36,18 @@ def title(pattern: PatternSummary) -> str:
 
 
 def place(pattern: PatternSummary) -> str:
-    """What follows the title of a pattern that keeps to one place, unless the title says so."""
+    """What follows the title of a pattern that keeps to one place, or to one class."""
     said = not pattern.position or f"at the {pattern.position}" in title(pattern)
-    return "" if said else f", always at the {pattern.position}"
+    within = pattern.slice and pattern.slice["within"]
+    return ("" if said else f", always at the {pattern.position}") + (
+        f", in the class “{within}”" if within else ""
+    )
 
 
 def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
     """For example, "in 41% of “winter” images (41 of 100), against 2% of “summer” (1 of 50)"."""
+    if pattern.slice:
+        return _of_slice(pattern, comparison.settings.get("loss"))
     shares, owner = shares_now(comparison, pattern), pattern.group
     noun = " files" if pattern.cue == UNREADABLE else " images"
 
@@ -79,6 +84,21 @@ def frequency(comparison: Comparison, pattern: PatternSummary) -> str:
         rest = f"at most {percent(most.value)}{_in_brackets(most)}" if most.value else "none"
         return f"{text}, against {rest} elsewhere"
     return f"{text}, against {share(others[0])}" if others else text
+
+
+def _of_slice(pattern: PatternSummary, loss: str | None) -> str:
+    assert pattern.slice and pattern.error_rate
+    rates = [pattern.error_rate["with"], pattern.error_rate["without"]]
+    own, rest = (error_rate(rate, loss) for rate in rates)
+    own_ends, rest_ends = (
+        " to ".join(error_rate(end, loss) for end in ends)
+        for ends in pattern.slice["intervals"].values()
+    )
+    opening = f"the mean {loss} is {own} on" if loss else f"wrong on {own} of"
+    return (
+        f"{opening} its {counted(pattern.slice['size'], 'image')} (95% interval {own_ends}),"
+        f" against {rest} {'on' if loss else 'of'} the rest ({rest_ends})"
+    )
 
 
 def _share(shares: dict[str, Share], group: str, noun: str = "") -> str:
@@ -132,8 +152,8 @@ def meaning_of_p(comparison: Comparison) -> str:
         return f"{opening}, corrected for the number of queries."
     return (
         f"{opening}, corrected for the whole search. It belongs to the set of images that the"
-        " finding started from; the list was completed afterwards. So it says that the groups"
-        " differ in this thing, not that each image listed has it."
+        " finding started from; the list was completed afterwards. So it vouches for the thing,"
+        " and not for each image listed."
     )
 
 
@@ -142,6 +162,11 @@ def p_value(value: float, permutations: int | None = None) -> str:
     if permutations and value * (permutations + 1) < 1.001:
         return f"p ≤ {value:.2g}"
     return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def error_rate(value: float, loss: str | None) -> str:
+    """A share of wrong predictions or, if the user gave a `loss`, its mean."""
+    return f"{value:.3g}" if loss else percent(value)
 
 
 def percent(share: float) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from sidelight.comparison import Comparison
 from sidelight.execution.runtime import Runtime
@@ -24,10 +25,16 @@ def assemble(
     *,
     settings: dict[str, Any],
     notes: Sequence[str] = (),
+    labels: Sequence[str] | None = None,
     **fields: Any,
 ) -> Result:
-    """`fields` are those of `Comparison` that the dataset does not give, such as the verdict."""
+    """`fields` are those of `Comparison` that the dataset does not give, such as the verdict.
+
+    `labels` are the files' classes, where those are not the groups.
+    """
     items, vision, files = dataset.features.items, dataset.settings, file_table(dataset)
+    if labels:
+        files = files.with_columns(label=pl.Series(labels))
     detections = {pattern.summary.id: pattern.detection for pattern in patterns}
     comparison = Comparison(
         groups=dataset.describe_groups(),
@@ -61,4 +68,5 @@ def assemble(
         },
         **fields,
     )
-    return Result(comparison, Masks(partial(masks_of, dataset.features, list(detections.values()))))
+    masks = Masks(partial(masks_of, dataset.features, list(detections.values())))
+    return Result(comparison, masks, items)

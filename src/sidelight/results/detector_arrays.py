@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sidelight.learn.scan.detectors import Ball, Detector, Prototype, Tail, Template
+from sidelight.learn.scan.detectors import Absence, Ball, Detector, Prototype, Tail, Template
 from sidelight.learn.scan.view import Space
 
-_KINDS = {"prototype": Prototype, "ball": Ball, "tail": Tail, "template": Template}
+_KINDS: dict[str, type[Detector]] = {
+    kind.__name__.lower(): kind for kind in (Prototype, Ball, Tail, Template, Absence)
+}
 
 
 def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
@@ -25,6 +27,9 @@ def to_arrays(detectors: Sequence[Detector]) -> dict[str, np.ndarray]:
                 if value not in spaces:
                     add(spaces.setdefault(value, f"space{len(spaces)}"), value)
                 value = spaces[value]
+            elif isinstance(value, Detector):
+                add(f"{prefix}.{field.name}", value)
+                value = names[type(value)]
             arrays[f"{prefix}.{field.name}"] = np.asarray(value)
 
     for index, detector in enumerate(detectors):
@@ -45,6 +50,8 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[Detector]:
         }
         if name := values.get("space"):
             values["space"] = spaces.get(name) or spaces.setdefault(name, build(Space, name))
+        if name := values.get("of"):
+            values["of"] = build(_KINDS[name], f"{prefix}.of")
         return kind(**values)
 
     return [build(_KINDS[kind], str(index)) for index, kind in enumerate(arrays["kinds"])]

@@ -13,6 +13,7 @@ from sidelight.comparison import Example, Role
 from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
+from sidelight.picture import Picture
 from sidelight.report.outline import PROMINENT
 from sidelight.report.thumbnails import encode_thumbnail
 from sidelight.vision.ignoring import Box, cover, covered
@@ -21,7 +22,7 @@ _PIXELS = 14_000_000  # in all the crops; with the whole images they take about 
 _LARGEST, _SMALLEST = 208, 88  # sides of a thumbnail
 _LARGEST_DECODE = 2048
 _DETAIL_DECODE = 768
-_BUSYNESS = {"sharpness": 1.0, "compression": 0.5, "noise": 0.25}
+BUSYNESS = {"sharpness": 1.0, "compression": 0.5, "noise": 0.25}
 """Where each shows best: blur among the most edges, blocks and grain on calmer ground."""
 _WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
@@ -103,14 +104,21 @@ def _examples_of_image(
         picture = read_picture(task[0][0].item, max(_decode_size(*part) for part in task))
     except UnreadableError:
         return []
+    return examples_of_picture(picture, task, ignore)
+
+
+def examples_of_picture(
+    picture: Picture, task: Sequence[tuple[ExampleRequest, int]], ignore: tuple[Box, ...]
+) -> list[Example]:
+    """The examples that are cut from one picture, each with the side of its thumbnail."""
     pixels = cover(picture, ignore)
     whole = encode_thumbnail(pixels, max(side for _, side in task), quality=55)
     height, width = pixels.shape[:2]
     examples = []
     for request, side in task:
         outline = _outline(request.mask, request.box)
-        if request.carrier in _BUSYNESS:
-            hidden, busyness = covered(picture, ignore), _BUSYNESS[request.carrier]
+        if request.carrier in BUSYNESS:
+            hidden, busyness = covered(picture, ignore), BUSYNESS[request.carrier]
             x0, y0, x1, y1 = _detail_window(pixels, hidden, side * 2 // 5, busyness)
             crop = encode_thumbnail(pixels[y0:y1, x0:x1], side, quality=92)
         elif not outline:
@@ -139,7 +147,7 @@ def _examples_of_image(
 
 def _decode_size(request: ExampleRequest, side: int) -> int:
     """The longer side at which the crop of a 4:3 image has about `side` pixels across."""
-    if request.carrier in _BUSYNESS:
+    if request.carrier in BUSYNESS:
         return _DETAIL_DECODE
     x0, _, x1, _ = _surroundings(request.box, 1000, 750)
     return min(side * 1000 // (x1 - x0), _LARGEST_DECODE)

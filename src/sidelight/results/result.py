@@ -1,4 +1,4 @@
-"""What `diff`, `match` and `find` return."""
+"""What `diff`, `match`, `find`, `errors` and `probe` return."""
 
 import html
 import os
@@ -21,6 +21,8 @@ from sidelight.store import exports, outputs, results
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from sidelight.collection import Item
+
 _REPORT, _CSV, _COCO = "report.html", results.CSV, "matches.coco.json"
 _FIGURE_PATTERNS, _PATTERNS_IN_REPR = 6, 5
 
@@ -36,10 +38,12 @@ class Result:
     ----------
     comparison : all of the data, as plain dataclasses.
     mask_of : gives the mask of a row of `matches`, or None where its box says it all.
+    items : the images of the rows of `scores`; None once the result has been saved and loaded.
     """
 
     comparison: Comparison
     mask_of: Masks = field(default_factory=Masks)
+    items: "Sequence[Item] | None" = None
 
     @property
     def verdict(self) -> str:
@@ -111,6 +115,12 @@ class Result:
                 return pattern
         known = ", ".join(pattern.id for pattern in self.patterns[:10]) or "none"
         raise InputError(f"There is no pattern {id!r}. The first ones are: {known}.")
+
+    def select(self, patterns: str | Pattern | Sequence[str | Pattern]) -> list[Pattern]:
+        """The result's own patterns with these ids, or with the ids of these; each once."""
+        given = [patterns] if isinstance(patterns, str | Pattern) else patterns
+        ids = dict.fromkeys(one if isinstance(one, str) else one.id for one in given)
+        return list(map(self.pattern, ids))
 
     def summary(self) -> dict[str, Any]:
         """What ``summary.json`` holds."""
@@ -210,11 +220,9 @@ class Result:
     def _chosen(self, patterns: Patterns) -> Sequence[Pattern]:
         if patterns is None:
             patterns = [one for one in self.patterns if one.parent is None][:_FIGURE_PATTERNS]
-        elif isinstance(patterns, str | Pattern):
-            patterns = [patterns]
-        if not patterns:
+        if not (chosen := self.select(patterns)):
             raise InputError("There are no patterns to plot.")
-        return [self.pattern(one) if isinstance(one, str) else one for one in patterns]
+        return chosen
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -18,6 +18,7 @@ from sidelight import __version__
 from sidelight.comparison import (
     MASK_SCHEMA,
     MATCH_SCHEMA,
+    Batch,
     Comparison,
     Example,
     Group,
@@ -116,6 +117,7 @@ def read_result(folder: str | os.PathLike[str]) -> Comparison:
         parts = {
             "groups": [_build(Group, group) for group in summary["groups"]],
             "patterns": [_read_pattern(pattern) for pattern in summary["patterns"]],
+            "batches": [_build(Batch, batch) for batch in summary.get("batches", ())],
             "matches": matches,
             "examples": examples,
             "detectors": detectors,

@@ -28,14 +28,6 @@ class Edit(NamedTuple):
     direction: int
 
 
-def paste(picture: Picture, model: Picture, box: np.ndarray) -> Picture:
-    """Copy the model's pixels in a box, in fractions of the frame, to the same place."""
-    pixels = picture.pixels.copy()
-    x0, y0, x1, y1 = np.rint(box * np.tile(pixels.shape[1::-1], 2)).astype(int)
-    pixels[y0:y1, x0:x1] = _resized(model.pixels, pixels.shape)[y0:y1, x0:x1]
-    return replace(picture, pixels=pixels)
-
-
 def _size(picture: Picture, model: Picture) -> Picture:
     pixels = _resized(picture.pixels, model.pixels.shape)
     return replace(picture, pixels=pixels, width=model.width, height=model.height)

@@ -58,11 +58,13 @@ def match(
     grouping = _grouping(collection, by, recipe.settings["by"])
     dataset = prepare(collection, grouping, vision, running, unit=unit, seed=seed)
 
-    patterns, unsought, ids = [], [], {old.id for old in earlier}
+    patterns, unsought, notes, ids = [], [], [], {old.id for old in earlier}
     for old, detection in zip(earlier, locate(recipe.detectors(), dataset, running), strict=True):
         if detection.view.scale == "annotation" and dataset.views.annotated is None:
             unsought.append(old.id)
             continue
+        if within := old.slice and old.slice["within"]:
+            notes.append(f"{old.id} held only in the class “{within}”; here it is sought in all.")
         now = summarise(dataset, detection)
         summary = replace(
             now,
@@ -81,7 +83,7 @@ def match(
             patterns[index] = pattern._replace(summary=replace(pattern.summary, parent=None))
     untested = any(old.kind == "unique" and not (old.significant or old.before) for old in earlier)
     untested |= isinstance(result, Result) and _UNTESTED in result.comparison.notes
-    notes = [*[_UNTESTED] * untested, *_annotation_notes(dataset, unsought, patterns)]
+    notes += [*[_UNTESTED] * untested, *_annotation_notes(dataset, unsought, patterns)]
     settings = {"unit": unit if isinstance(unit, str | None) else dataset.units.noun}
     matched = assemble(
         dataset,

@@ -12,11 +12,12 @@ from sidelight.learn.scan.candidates import single_ranking
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.detectors import Detection
 from sidelight.learn.scan.permutation import Scan, scan
+from sidelight.workflows.diff.batching import Batching
 from sidelight.workflows.diff.proposals import mapper_of
 
 
 def scan_flaws(
-    dataset: Dataset, rng: np.random.Generator, runtime: Runtime
+    dataset: Dataset, batching: Batching | None, rng: np.random.Generator, runtime: Runtime
 ) -> list[tuple[Finding | None, Scan]]:
     """For each flaw that can be tested: the group with the clearest excess, if any, and the scan.
 
@@ -40,6 +41,8 @@ def scan_flaws(
         flags = Detection(detection.detector, detection.view, counted * 1.0, detection.regions)
         family = single_ranking(flags, rows, 0.0)
         outcome = scan([family], design, rng, mapper_of(runtime))
+        if batching:
+            outcome = batching.narrowed(outcome, [family], dataset, rows)
         seen = outcome.observed[0]
         evidence, at = float(seen.evidence.max()), (0, int(seen.evidence.argmax()))
         group, sign = int(seen.group[at]), int(np.sign(seen.excess[at]))

@@ -18,6 +18,7 @@ from sidelight.results.assembly import assemble
 from sidelight.results.result import Result
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.diff.batching import Batching
 from sidelight.workflows.diff.classes import by_class, class_notes, with_thresholds, without_echoes
 from sidelight.workflows.diff.discovery import METHODS, discover
 from sidelight.workflows.diff.naming import Naming
@@ -33,6 +34,7 @@ def diff(
     *,
     control: Key = None,
     unit: Key = None,
+    batch: Key = None,
     cues: str | Iterable[str] | None = None,
     detail: str = "normal",
     backbone: str | os.PathLike[str] | None = None,
@@ -61,6 +63,8 @@ def diff(
     control : compare only images that share this key, such as their class.
     unit : images that share this key count as one observation. Copies and bursts always do,
         unless the unit is "path".
+    batch : the key of the first source's batches, such as weeks. A difference then counts only if
+        it is greater than those between them.
     cues, detail, backbone, ignore : see `VisionSettings.parse`.
     exclude, path, objects, pixel_range, bands : see `Reading.parse`.
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
@@ -88,13 +92,17 @@ def diff(
     collection = by_class(open_collection(source, running, reading), [by, control], running)
     grouping = collection.grouping(by)
     _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
-    dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
+    batching = None if batch is None else Batching.read(collection, grouping, batch)
+    keys: dict[str, Any] = {"control": control, "unit": unit, "batched": batching is not None}
+    dataset = prepare(collection, grouping, vision, running, seed=seed, **keys)
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
-    discovery = discover(dataset, method, seed, running)
+    discovery = discover(dataset, method, seed, running, batching)
     discovery = replace(discovery, findings=without_echoes(discovery.findings))
     patterns = with_thresholds(list_patterns(dataset, discovery, common_order, seed, running))
     patterns, naming_notes = naming.titled(dataset, patterns, seed, running)
+    if batching:
+        patterns = [batching.counted(dataset, pattern) for pattern in patterns]
 
     whole = overall(discovery)
     differ = any(p.summary.significant for p in patterns) or bool(whole and whole.significant)
@@ -105,14 +113,16 @@ def diff(
         command="diff",
         verdict="different" if differ else "no difference" if whole else "untested",
         overall=whole,
+        batches=batching.described(dataset) if batching else (),
         unchecked=unchecked_groups(dataset, discovery),
         notes=[
-            *limits_of_the_test(dataset, discovery, differ),
+            *limits_of_the_test(dataset, discovery, floors=not (differ or batching)),
             *class_notes(dataset, discovery.findings),
             *naming_notes,
         ],
         settings={
             "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
+            **({"batch": batching.key} if batching else {}),
             "method": method,
             "permutations": PERMUTATIONS if discovery.outcome else None,
             "seed": seed,

@@ -11,7 +11,7 @@ from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import BLANK
 from sidelight.features.locating import locate
 from sidelight.features.views import DEEP, cue_of
-from sidelight.learn.codes import averager, combine, representatives
+from sidelight.learn.codes import averager, combine, deal, representatives
 from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.selection import select
@@ -20,13 +20,14 @@ from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.overall import add_overall
 from sidelight.learn.scan.permutation import Scan, evidence, scan
 from sidelight.learn.scan.view import View
+from sidelight.workflows.diff.batching import Batching
 from sidelight.workflows.diff.breakage import scan_flaws
 from sidelight.workflows.diff.pixels import ImageSteps
 from sidelight.workflows.diff.proposals import mapper_of, propose, propose_by_d2c2
 
 METHODS = ("scan", "d2c2")
 
-_FOLDS = 5
+FOLDS = 5
 """What is fitted to the groups is judged on a fifth of the units at a time."""
 
 
@@ -59,14 +60,6 @@ class Question:
         groups = np.where(self.counted, self.groups, -1)
         return Design.plan(groups[rows], self.units[rows], self.controls[rows], self.count)
 
-    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(n,) deal the units out to `count` folds, going through the groups in turn."""
-        heads = representatives(self.units, rng)
-        heads = heads[np.argsort(self.groups[heads], kind="stable")]
-        folds = np.empty(self.units.max() + 1, int)
-        folds[self.units[heads]] = np.arange(len(heads)) % count
-        return folds[self.units]
-
 
 @dataclass(frozen=True)
 class Discovery:
@@ -78,7 +71,7 @@ class Discovery:
     findings : those about the pictures. If no group is `testable`, they only describe them.
     outcome : the test of all of them together; None if nothing could be tested.
     overall : the statistic of the test of the content as a whole, if there was one.
-    design, content, folds : over all n images; see `Views.content` and `Question.folds`.
+    design, content, folds : over all n images; see `Views.content` and `deal`.
     testable : (groups,) whether each group's pictures were tested.
     """
 
@@ -112,10 +105,12 @@ class Discovery:
         return np.array([floor(size) for size in sizes[self.testable]])
 
 
-def discover(dataset: Dataset, method: str, seed: int, runtime: Runtime) -> Discovery:
+def discover(
+    dataset: Dataset, method: str, seed: int, runtime: Runtime, batching: Batching | None = None
+) -> Discovery:
     """Find and test the unique patterns of a dataset."""
     rng = np.random.default_rng(seed)
-    flaws = scan_flaws(dataset, rng, runtime)
+    flaws = scan_flaws(dataset, batching, rng, runtime)
     question = pose(dataset, [finding for finding, _ in flaws if finding], method, rng)
     rows, views = question.rows, dataset.views
     if np.count_nonzero(np.bincount(question.groups[rows]) > 1) < 2:
@@ -125,7 +120,7 @@ def discover(dataset: Dataset, method: str, seed: int, runtime: Runtime) -> Disc
         families = propose_by_d2c2(dataset, rows, fitted, seed, runtime)
     else:
         families = propose(views, rows, question.units, seed, runtime)
-    return judge(dataset, question, families, flaws, rng, runtime)
+    return judge(dataset, question, families, flaws, rng, runtime, batching)
 
 
 def pose(
@@ -143,7 +138,7 @@ def pose(
     rows = representatives(combine(units.bursts, groups, controls), rng)
     question = Question(groups, controls, units.units, rows[usable[rows]], usable, count)
     if method == "d2c2":
-        question = replace(question, counted=question.folds(2, rng) == 0)
+        question = replace(question, counted=deal(units.units, groups, 2, rng) == 0)
     if question.design().testable.any():
         return question
     rows, apart = representatives(combine(units.copies, groups), rng), np.arange(len(groups))
@@ -157,6 +152,7 @@ def judge(
     flaws: Sequence[tuple[Finding | None, Scan]],
     rng: np.random.Generator,
     runtime: Runtime,
+    batching: Batching | None = None,
 ) -> Discovery:
     """Test the candidates, the content as a whole and the flaws together, and select findings."""
     runtime.progress("Testing against chance", 0, 1)
@@ -165,7 +161,9 @@ def judge(
     controls = combine(question.controls)
     content -= (averager(controls) @ content)[controls]
     outcome, overall = pictures if tested else None, None
-    if tested and content.size:
+    if tested and batching:  # real batches always differ as a whole, so that is not tested
+        pictures = batching.narrowed(pictures, families, dataset, rows)
+    elif tested and content.size:
         outcome, overall = add_overall(pictures, content[rows], design)
     for _, other in flaws:
         outcome = outcome.joined(other.maxima) if outcome else other
@@ -173,7 +171,8 @@ def judge(
 
     bar = outcome.bar if outcome else np.inf
     broken = [finding for finding, _ in flaws if finding and finding.statistic > bar]
-    design, folds = design.placed(rows, len(question.groups)), question.folds(_FOLDS, rng)
+    design = design.placed(rows, len(question.groups))
+    folds = deal(question.units, question.groups, FOLDS, rng)
     find = partial(locate, dataset=dataset, runtime=runtime)
     if tested:
         passed = passing(families, pictures, bar, FEWEST_UNITS, design, find)
@@ -182,11 +181,16 @@ def judge(
         best = max((np.max(s.evidence - p[:, None]) for s, p in pairs), default=0)
         most = max((s.evidence.max() for s, _ in pairs), default=0)
         passed = passing(families, pictures, best - MOST * most, 2, design, find)
-    passed = [replace(one, appearance=_sees_appearance(one.detection.view)) for one in passed]
-    findings = select(passed, folds, ImageSteps(dataset, rows, runtime) if tested else None, rng)
+    steps = ImageSteps(dataset, rows, runtime) if tested else None
+    findings = select(with_appearance(passed), folds, steps, rng)
     return Discovery(
         broken, findings, outcome, overall, design, content, folds, design.testable & tested
     )
+
+
+def with_appearance(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings, each told whether its cue sees plain colour or texture."""
+    return [replace(one, appearance=_sees_appearance(one.detection.view)) for one in findings]
 
 
 def _sees_appearance(view: View) -> bool:

@@ -16,8 +16,8 @@ def unchecked_groups(dataset: Dataset, discovery: Discovery) -> tuple[str, ...]:
     return tuple(dataset.names[code] for code in np.flatnonzero(unchecked))
 
 
-def limits_of_the_test(dataset: Dataset, discovery: Discovery, differ: bool) -> Iterator[str]:
-    """Sentences for the result's notes."""
+def limits_of_the_test(dataset: Dataset, discovery: Discovery, floors: bool) -> Iterator[str]:
+    """Sentences for the result's notes; with `floors`, the units that a pattern would need."""
     unreadable = _mostly_unreadable(dataset)
     if unreadable.any():
         yield f"Most files of {_some(dataset.names, unreadable)} cannot be read."
@@ -34,9 +34,9 @@ def limits_of_the_test(dataset: Dataset, discovery: Discovery, differ: bool) -> 
             f" {FEWEST_UNITS} independent units that can be compared with others; add images, or"
             " choose a coarser key."
         )
-    if not differ:
-        floors = discovery.floors()
-        needed = f"about {floors.max():,}" if floors.all() else "nearly all"
+    if floors:
+        fewest = discovery.floors()
+        needed = f"about {fewest.max():,}" if fewest.all() else "nearly all"
         yield f"To be found, a pattern that only one group has must be in {needed} of its units."
 
 

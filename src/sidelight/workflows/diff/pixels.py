@@ -19,14 +19,15 @@ from sidelight.learn.scan.detectors import Template, detect
 from sidelight.picture import Picture
 from sidelight.store.records import Record
 from sidelight.vision.describe import Describer
-from sidelight.vision.editing import EDITS, paste
+from sidelight.vision.editing import EDITS
+from sidelight.vision.retouching import region, transplant
 from sidelight.vision.templates import Matcher, learn_mark
 
 _SAMPLE = 12
 """Images to edit, or to check a mark on; twice as many teach it. More cost time and gain little."""
 
-_KNOWN = 6.0
-"""Deviations by which a repeated mark outscores other pictures. Wheels and eyes reach 3 to 5."""
+_KNOWN = 9.0
+"""Deviations by which a repeated mark outscores other pictures. Wheels and petals reach 7."""
 
 
 class ImageSteps:
@@ -132,7 +133,7 @@ def _level(scores: np.ndarray, share: float = 1.0) -> float:
 class _Edit:
     """The images `rows`, a sample of the mask `like`, each made like one of the images `models`.
 
-    It is like it in what `cue` measures or, with no cue, has the model's pixels in its box.
+    It is like it in what `cue` measures or, with no cue, has the model's pixels round its box.
     """
 
     dataset: Dataset
@@ -167,8 +168,10 @@ class _Edit:
         def measured(index: int) -> Record:
             items = (dataset.features.items[some[index]] for some in (self.rows, self.models))
             picture, model = (picture_of(item, dataset.settings) for item in items)
-            box = self.boxes[index]
-            return measure(EDITS[cue].apply(picture, model) if cue else paste(picture, model, box))
+            if cue:
+                return measure(EDITS[cue].apply(picture, model))
+            pixels = transplant(picture.pixels, model.pixels, region(self.boxes[index], None))
+            return measure(replace(picture, pixels=pixels))
 
         def compute() -> Record:
             records = list(parallel_map(measured, range(len(self.rows)), self.runtime))

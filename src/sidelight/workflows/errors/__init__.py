@@ -1,0 +1,1 @@
+"""`errors`: ``outcomes`` reads the model's results, ``slicing`` tests, and ``figures`` counts."""

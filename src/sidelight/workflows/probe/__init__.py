@@ -1,0 +1,1 @@
+"""`probe`: ``trials`` makes the edits, ``models`` calls the model, ``probing`` sums up."""
