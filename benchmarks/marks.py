@@ -157,13 +157,13 @@ WHOLE = {
 }
 
 
-def plant(kind, photo, style, rng):
+def plant(kind, photo, style, rng, zoom=1):
     """Return the changed photo, and the mark's box as fractions of its width and height."""
     photo = photo.convert("RGB")
     if kind in WHOLE:
         return WHOLE[kind](photo, style, rng), (0.0, 0.0, 1.0, 1.0)
     mark, size, opacity = LOCAL[kind](style, rng)
-    scale = size * min(photo.size) / max(mark.size)
+    scale = zoom * size * min(photo.size) / max(mark.size)
     width, height = (max(2, round(side * scale)) for side in mark.size)
     mark = mark.resize((width, height), Image.Resampling.LANCZOS)
     x, y = int(rng.integers(photo.width - width)), int(rng.integers(photo.height - height))
