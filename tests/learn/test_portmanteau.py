@@ -207,7 +207,7 @@ def test_soft_words_keep_apart_more_classes_than_there_are_words():
 def test_validation_does_not_see_the_discriminants_own_images():
     X, y = patched(60, 0, 2)
     shuffled = np.random.default_rng(0).permutation(y)
-    _, held_out, scores = Portmanteau(8, softness=1).fit(X, shuffled).validation_
+    _, held_out, scores = Portmanteau(8).fit(X, shuffled).validation_
     assert np.mean(scores.argmax(axis=1) == shuffled[held_out]) < 0.75
 
 

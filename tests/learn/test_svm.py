@@ -54,9 +54,9 @@ def test_weights_act_on_landmarks_too():
 def test_slopes_split_the_score_among_the_features(kernel):
     X, y = histograms(90)
     svm, x = KernelSVM(kernel).fit(X, y), X[1].astype(np.float32)
-    parts = svm.slopes(x, 1) * x
-    score, empty = svm.class_scores([x, 0 * x])[:, 1]
-    assert parts.sum() == pytest.approx(score - empty, abs=1e-3)
+    parts = svm.slopes(x, 1) * (x - svm.mean_)
+    score, usual = svm.class_scores([x, svm.mean_])[:, 1]
+    assert parts.sum() == pytest.approx(score - usual, abs=1e-3)
     assert parts.argmax() % 3 == 1
 
 

@@ -53,6 +53,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : (classes,) labels.
     C_ : the penalty used.
+    mean_ : (features,) the mean of the training rows.
     validation_, validation_scores_ : with C="auto", the indices (m,) of the cross-validated
         samples and the scores (m, classes) that they got while held out.
     """
@@ -139,22 +140,21 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def slopes(self, x: np.ndarray, column: int) -> np.ndarray:
-        """(features,) g such that g · x is x's score for a class, less that of a row of zeros.
+        """(features,) g such that g · (x − m) is x's score for a class less that of m, `mean_`.
 
-        So g × x splits the score exactly among the features. A distance is a sum over them, and
-        each term of the score is shared out as its distance is (the rescale rule of DeepLIFT).
+        That splits the score exactly among the features. A distance is a sum over them, and each
+        term of the score is shared out as its distance is (the rescale rule of DeepLIFT).
         """
         used = self.weights_[:, column] != 0
         basis, weights = self.basis_[used], self.weights_[used, column] / self.scale_
         if self.kernel == "linear":
             return weights @ (basis - self.mean_)
         if self.kernel == "chi2":
-            start, rates = basis.sum(axis=1), (x - 3 * basis) / (x + basis + 1e-15)
+            rates = 1 - 4 * basis**2 / ((x + basis) * (self.mean_ + basis) + 1e-30)
         else:
-            start, rates = (basis**2).sum(axis=1), x - 2 * basis
-        start, change = start / self.scale_, (rates @ x) / self.scale_
-        nearer = np.minimum(start, start + change)
-        return -(weights * np.exp(-nearer) * exprel(-np.abs(change))) @ rates
+            rates = x + self.mean_ - 2 * basis
+        ends = self._measure(np.array([x, self.mean_], dtype=np.float32))[:, used] / self.scale_
+        return -(weights * np.exp(-ends.min(axis=0)) * exprel(-np.ptp(ends, axis=0))) @ rates
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The fitted state. Classes are saved as their indices."""

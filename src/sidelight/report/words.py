@@ -53,7 +53,7 @@ def render_words(
 
 def patch(pixels: np.ndarray, box: np.ndarray) -> bytes:
     """A thumbnail of a box that is given in fractions of the image."""
-    height, width = pixels.shape[:2]
+    (height, width), box = pixels.shape[:2], box.clip(0, 1)
     x0, y0 = np.floor(box[:2] * (width, height)).astype(int)
     x1, y1 = np.ceil(box[2:] * (width, height)).astype(int)
     return encode_thumbnail(pixels[y0:y1, x0:x1], _PATCH_SIDE)

@@ -143,7 +143,8 @@ class CodebookClassifier:
         slopes = self.svm.slopes(self.metric(encoded[None])[0], label)
         values = self.metric.word_slopes(slopes) * (encoded - self.metric.mean)
         present = encoded > self.metric.mean
-        return terms * (values / np.where(present, encoded, np.inf)), float(values[~present].sum())
+        unplaced = values[~present].sum() - slopes @ self.svm.mean_
+        return terms * (values / np.where(present, encoded, np.inf)), float(unplaced)
 
     def to_parts(self) -> dict[str, dict[str, np.ndarray]]:
         metric = asdict(self.metric)

@@ -7,7 +7,7 @@ Here patch i of an image gives the class R the logit
 
 where a and z are linear discriminants, of a patch and of the whole image. A backbone's embedding
 knows more than its patches do, and the shares g, whose mean is 1, hand that knowledge to the
-patches that resemble the embedding and that speak for the same class themselves.
+fifth of the patches that most resemble the embedding and speak for the same class themselves.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ _SHRINKAGES = (0.5, 0.1, 2.0, 0.02)  # A tie goes to the first.
 _FOLDS = 3
 _JUDGED_IMAGES = 10_000
 _IMAGE_LEAD, _PATCH_LEAD = 1.0, 0.05  # the first class's mean lead over the second, in z and a
+_SHARING = 0.2  # The other patches get none, or a high β would light the whole map.
 _FOCUS = 1.5  # With less, a small mark gets too little of the share to show in a map.
 
 
@@ -107,7 +108,8 @@ class Discriminant:
         support = _apply(self.patch_weights @ softmax(whole), vectors)
         likeness = vectors @ unit(patches.embedding)
         shares = softmax(_FOCUS * (_standardised(support) + _standardised(likeness)))
-        return Evidence(patches, len(shares) * shares, whole, self.patch_weights)
+        shares = np.maximum(shares - np.quantile(shares, 1 - _SHARING), 0) + 1e-12
+        return Evidence(patches, shares / shares.mean(), whole, self.patch_weights)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return asdict(self)

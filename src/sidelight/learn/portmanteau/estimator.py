@@ -57,7 +57,8 @@ class Portmanteau(WordEncoder):
     ----------
     n_words : size of the compound vocabulary; less if there are fewer compound words.
     alpha : "auto", a weight for each cue or, for two cues, the weight of the first.
-    beta : "auto", or the inverse temperature. A high one ties each word to one class.
+    beta : "auto", or the inverse temperature. A high one ties each word to one class. With a deep
+        cue, "auto" is 4.
     softness : "auto", or how widely a site is shared among the words; 0 is the paper's rule.
     joint : "independent", or "empirical" to count the compound words directly, in which case
         ``alpha``, ``beta`` and ``softness`` do not apply.
@@ -125,7 +126,12 @@ class Portmanteau(WordEncoder):
         return 1.0 if self.reader_.discriminants else 0.25
 
     def _dials(self) -> list[int | str]:
-        return [] if self.joint == "empirical" else super()._dials()
+        if self.joint == "empirical":
+            return []
+        # A deep cue gains nothing from a higher β, which makes all its telling sites look alike.
+        return [
+            dial for dial in super()._dials() if dial != "beta" or not self.reader_.discriminants
+        ]
 
     def _learn(
         self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int

@@ -24,6 +24,7 @@ from sidelight.learn.svm import KernelSVM
 
 _SEARCH_IMAGES = 3000
 _MOST_DOUBLINGS = 3
+_PYRAMID_GAIN = 0.005  # Less is noise, and not worth a histogram several times as long.
 _BATCH = 32
 
 
@@ -295,7 +296,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         best = self.setting_
         progress("Choosing settings", 0, len(dials) + 1)
         if _is_auto(self.pyramid) and self.reader_.positioned:
-            best = max((best._replace(pyramid=name) for name in PYRAMIDS), key=merit)
+            finer = max((best._replace(pyramid=name) for name in PYRAMIDS), key=merit)
+            best = finer if merit(finer) > merit(best) + _PYRAMID_GAIN else best
         for done, dial in enumerate(dials, start=1):
             progress("Choosing settings", done, len(dials) + 1)
             best = _climb(best, dial, merit)

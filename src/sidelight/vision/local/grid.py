@@ -91,10 +91,11 @@ def site_tiles(positions: np.ndarray, tiling: tuple[int, int]) -> np.ndarray:
 def site_boxes(shape: tuple[int, ...]) -> np.ndarray:
     """(sites, 4): x0, y0, x1, y1 of what each site describes, as fractions of the image.
 
-    A grid of one size is a backbone's, whose patches are shown with their neighbours.
+    Boxes near an edge reach beyond it. A grid of one size is a backbone's, whose patches are
+    shown with their neighbours.
     """
     sizes, rows, columns = shape
     steps = 2 * np.array(CELL_SIZES) / STEP if sizes > 1 else np.array([1.5])
     reach = np.repeat(steps, rows * columns)[:, None] / (columns, rows)
     positions = site_positions(shape)
-    return np.hstack([positions - reach, positions + reach]).clip(0, 1)
+    return np.hstack([positions - reach, positions + reach])

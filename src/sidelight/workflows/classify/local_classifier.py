@@ -139,6 +139,8 @@ class LocalClassifier:
     def occurrences(self, images: LocalImages, index: int, label: int) -> Occurrences:
         image = images[index]
         slopes = self.svm.slopes(self.encoder.transform([image])[0], label)
+        # Histograms all have the same sum, so this measures each site against an average one.
+        slopes -= np.average(slopes, weights=self.svm.mean_)
         words, values = self.encoder.site_words(image), self.encoder.site_values(image, slopes)
         boxes = np.tile(images.boxes(index), (len(words), 1))
         return Occurrences(words.ravel(), boxes, values.ravel())

@@ -194,7 +194,8 @@ class Model:
         """Map what each place in an image adds to a class's score, by default the predicted one.
 
         Returns (64, 64) values that span the whole upright image; above 0 is evidence for the
-        class, and below 0 against it. They add up to the score, less a constant of the class.
+        class, and below 0 against it. They add up to the score, less that of the mean training
+        encoding.
         """
         if label is not None and str(label) not in self.classes:
             known = some_names(self.classes)
