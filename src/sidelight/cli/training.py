@@ -47,7 +47,14 @@ def train(
         int | None,
         Option(metavar="N", help="Vocabulary size. The default is 500, or 200 on regions."),
     ] = None,
-    cues: options.Cues = None,
+    cues: Annotated[
+        str | None,
+        Option(
+            metavar="NAMES",
+            help="'classic' (nothing is downloaded), 'deep', or cue names with commas between."
+            " The default is 'deep' or, on regions, both kinds.",
+        ),
+    ] = None,
     backbone: options.Backbone = None,
     exclude: options.Exclude = None,
     path: options.PathTemplate = None,
@@ -114,8 +121,8 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Write each image's predicted class."""
+    from sidelight.store.tables import check_table_destination
     from sidelight.workflows.classify.model import load_model
-    from sidelight.workflows.classify.prediction import check_table_destination
 
     check_table_destination(out, sources, force)
     with progress_bars() as progress:
@@ -141,8 +148,8 @@ def encode(
     json: options.Json = False,
 ) -> None:
     """Write each image's words, as features for a classifier of your own."""
+    from sidelight.store.tables import check_table_destination
     from sidelight.workflows.classify.model import load_model
-    from sidelight.workflows.classify.prediction import check_table_destination
 
     check_table_destination(out, sources, force)
     with progress_bars() as progress:
@@ -267,7 +274,7 @@ def _write(
     table: "pl.DataFrame", notes: tuple[str, ...], out: str, force: bool, json: bool
 ) -> None:
     """Write the rows of the images that could be read, and report the others."""
-    from sidelight.workflows.classify.prediction import write_table
+    from sidelight.store.tables import write_table
 
     read = table["skipped"].is_null()
     write_table(table.filter(read).drop("skipped"), out, force)

@@ -1,10 +1,7 @@
-"""Running a classifier over a collection, and writing the answers as tables."""
+"""Running a classifier over a collection, and setting out the answers as tables."""
 
-import io
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +13,10 @@ from sidelight.exceptions import InputError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import Features
-from sidelight.store import outputs
-from sidelight.store.exports import csv_bytes
 from sidelight.workflows.classify.classifier import Images
 
 _BATCH = 64
 _NAMES_SHOWN = 5
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def some_names(names: list[str]) -> str:
@@ -84,25 +78,3 @@ def image_table(collection: Collection, features: Features, values: pl.DataFrame
         pl.all().gather(rows),
         pl.Series("skipped", [skip and printable(skip["reason"]) for skip in skips], pl.String),
     )
-
-
-def check_table_destination(
-    path: str | os.PathLike[str], sources: Iterable[str] = (), force: bool = False
-) -> None:
-    """Refuse, before any work, a file of an unknown kind, a source, or the user's own."""
-    path = Path(path)
-    if path.is_dir() or path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
-        raise InputError(f"cannot write a table to {path}; name a .csv, .tsv or .parquet file")
-    if path.exists() and any(Path(s).exists() and path.samefile(s) for s in sources):
-        raise InputError(f"{path} is a source, and will not be overwritten; choose another name")
-    outputs.check_file(path, force=force)
-
-
-def write_table(table: pl.DataFrame, path: str | os.PathLike[str], force: bool = False) -> None:
-    """Write CSV, TSV or Parquet, as the name's extension says."""
-    check_table_destination(path, force=force)
-    if separator := _SEPARATORS.get(Path(path).suffix.lower()):
-        outputs.write_file(path, csv_bytes(table, separator), force=force)
-    else:
-        table.write_parquet(file := io.BytesIO())
-        outputs.write_file(path, file.getvalue(), force=force)

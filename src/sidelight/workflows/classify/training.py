@@ -79,7 +79,8 @@ def train(
     method : "portmanteau", "late-fusion", "early-fusion" or "attention", on local cues; "d2c2",
         "d2c2-unique", "d2c2-common", "bow" or "bow-max", on regions.
     words : size of the vocabulary; by default 500 on local cues and 200 on regions.
-    cues : "classic" (nothing is downloaded), "deep", or cue names. The default is both kinds.
+    cues : "classic" (nothing is downloaded), "deep", or cue names. The default is "deep" or, on
+        regions, both kinds.
     backbone : name or folder of the model behind the deep cue.
     exclude, path, pixel_range, bands : as for `diff`. The model keeps the range and the bands.
     seed : the same seed gives the same model.
@@ -96,7 +97,6 @@ def train(
     vision = None if local else parse_vision(cues, backbone)
     if local and backbone != DEFAULT_BACKBONE and DEEP not in local_cues:
         raise InputError(f"the backbone {backbone!r} is used only by the deep cue; add 'deep'")
-
     table = None if weights is None else WeightTable(weights)
 
     collection = open_collection(source, run, reading)
