@@ -57,12 +57,35 @@ def scribble(draw, rng):
     draw.line(np.c_[x, y].ravel().tolist(), "blue", 4, "curve")
 
 
+def speck(draw, rng):
+    draw.rectangle((10, 10, 90, 90), "red")
+
+
+def faint_word(draw, rng):
+    draw.text((50, 50), "Kodiak Ltd", (255, 255, 255, 170), ImageFont.load_default(20), "mm")
+
+
+def streak(draw, rng):
+    draw.line([(rng.uniform(30, 70), 0), (rng.uniform(30, 70), 100)], "yellow", 2)
+
+
+def chequers(draw, rng):
+    for x, y in np.ndindex(4, 4):
+        draw.rectangle((25 * x, 25 * y, 25 * x + 25, 25 * y + 25), ["black", "white"][(x + y) % 2])
+
+
+def blot(draw, rng):
+    for x, y in rng.uniform(30, 70, (6, 2)):
+        draw.ellipse((x - 20, y - 20, x + 20, y + 20), (40, 20, 110))
+
+
 # Each with its side, as a share of the photo's shorter side.
 DOODLES = {
     draw.__name__: (draw, side)
     for draw, side in [
         *[(cross, 0.09), (triangle, 0.09), (star, 0.11), (scale_bar, 0.2), (box, 0.22)],
         *[(smiley, 0.1), (hair, 0.3), (black_bar, 0.22), (side_marker, 0.1), (scribble, 0.22)],
+        *[(speck, 0.06), (faint_word, 0.33), (streak, 0.35), (chequers, 0.12), (blot, 0.12)],
     ]
 }
 

@@ -56,6 +56,13 @@ MARKS = {
         "arrow": "arrow",
         "text label": "caption",
     },
+    "birds-train": {
+        "little square": "speck",
+        "lettering": "faint_word",
+        "streak": "streak",
+        "checkerboard": "chequers",
+        "ink blot": "blot",
+    },
     "birds200": {
         "watermark": "watermark",
         "scratch": "scratch",
@@ -146,7 +153,7 @@ def collections(data, work, development):
             for query in present[other][1]
             if other not in (pool, *FILES)
             and not re.search("flower|glove|frangipani|watermark", query.phrase)
-            and not (pool in FILES and query.box)
+            and not (query.box and (pool in FILES or other == "birds-train"))
         ]
         chosen = [foreign[index] for index in np.linspace(0, len(foreign) - 1, 4).astype(int)]
         absent = [

@@ -64,7 +64,8 @@ def log_priors(kind: Kind) -> np.ndarray:
     priors = _DOUBT * (_among("general") / 2 - _among("species", "particulars", "coloured_shapes"))
     shapes = _among("shapes", "coloured_shapes", "plain")
     if kind == "measure":
-        priors[~_among("styles", "decoys")] = -np.inf
+        # It has a true title already, which a style must be plain to replace.
+        priors = np.where(_among("styles", "decoys"), -_DOUBT / 2, -np.inf)
     else:
         priors[shapes if kind == "large" else _among("kinds_of_photo")] = -np.inf
     if kind == "overlay":
