@@ -103,7 +103,19 @@ def test_findings_and_common_patterns_are_named_and_a_repeat_embeds_nothing(squa
 def test_a_name_that_both_groups_deserve_is_hedged(tmp_path, colour_model):
     draw(tmp_path, {"marked": (20, 60, 230), "other": (10, 10, 110)})
     result = sidelight.diff(tmp_path, cues=CUES, vocabulary=["blue square", "pizza"])
-    assert marked(result).name == "one look of blue square"
+    assert result.leading[0].name == "one look of blue square"
+
+
+def test_a_region_with_no_name_takes_that_of_its_whole_images(squares, colour_model, monkeypatch):
+    def only_wholes(self, pixels, grid, focus):
+        return embed(self, pixels, grid, focus) * [focus.all(), 0, 1]
+
+    embed = ColourModel.embed_image
+    monkeypatch.setattr(naming, "_kind", lambda pattern: "small")  # the square is an overlay
+    monkeypatch.setattr(ColourModel, "key", "colours of wholes")
+    monkeypatch.setattr(ColourModel, "embed_image", only_wholes)
+    result = sidelight.diff(squares, cues=CUES, vocabulary=["blue square", "pizza"])
+    assert marked(result).name == "blue square"
 
 
 def test_a_file_that_goes_during_naming_costs_no_name(tmp_path, colour_model, monkeypatch):

@@ -39,6 +39,10 @@ class Chosen(NamedTuple):
     shared: bool = False
     partial: bool = False
 
+    @property
+    def hedged(self) -> bool:
+        return self.shared or self.partial
+
 
 def choose_name(
     members: np.ndarray, lookalikes: np.ndarray, priors: np.ndarray | float = 0

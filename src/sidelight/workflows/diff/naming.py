@@ -29,11 +29,13 @@ from sidelight.vision.language.siglip import Siglip
 from sidelight.vision.language.vocabulary import Kind, Names, log_priors, read_vocabulary, sections
 from sidelight.vision.settings import VisionSettings
 
-_CROPS = 200
-"""As many as two cores embed in about five seconds."""
+_CROPS, _SECOND_LOOKS = 180, 2
+"""With a second look at so many findings, two cores embed them in about five seconds."""
 
 _THOROUGH, _BRIEF = 20, 8
 """Crops for a pattern. Three in five are of members, and the rest of look-alikes, if it has any."""
+
+_FRAME = (0.0, 0.0, 1.0, 1.0)
 
 _NEAREST = 2000
 """Images of the members' kind of scene are sought among so many that score highest."""
@@ -91,7 +93,13 @@ class Naming:
         names, notes = {}, []
         try:
             if self.model and (shown := self._plan(dataset, patterns)):
-                names = self._choose(Siglip(self.model, runtime.progress), dataset, shown, runtime)
+                model = Siglip(self.model, runtime.progress)
+                names = self._choose(model, dataset, shown, runtime)
+                if wholes := self._plan_wholes(
+                    dataset, [shown[id] for id in shown if id not in names]
+                ):
+                    second = self._choose(model, dataset, wholes, runtime)
+                    names |= {id: one for id, one in second.items() if not one[1].hedged}
         except Exception as error:  # a download, the tokenizer or the runtime: no common base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
             notes.append(f"The patterns have no names, since naming failed: {cause}.")
@@ -111,10 +119,7 @@ class Naming:
             for pattern in sorted(patterns, key=lambda one: one.summary.group is not None)
             if (kind := _kind(pattern)) and (self.built_in or kind != "measure")
         ][: _CROPS // _BRIEF]
-        priors = {
-            kind: log_priors(kind) if self.built_in else np.zeros(len(self.names))
-            for kind in {kind for _, kind in wanted}
-        }
+        priors = {kind: self._priors(kind) for kind in {kind for _, kind in wanted}}
         plan, spare = {}, _CROPS - _BRIEF * len(wanted)
         for pattern, kind in wanted:
             thorough = pattern.summary.group is not None and spare >= _THOROUGH - _BRIEF
@@ -124,6 +129,26 @@ class Naming:
                 pattern, *_crops(dataset, pattern, kind, count), priors[kind]
             )
         return plan
+
+    def _plan_wholes(self, dataset: Dataset, unnamed: Sequence[_Shown]) -> dict[str, _Shown]:
+        """A second look at the first findings whose regions got no name, at their whole images.
+
+        The middle of a daisy may have no name, but that its images show daisies is true too.
+        """
+        parts = [
+            one.pattern
+            for one in unnamed
+            if one.lookalikes and one.pattern.detection.local and _kind(one.pattern) != "overlay"
+        ]
+        return {
+            part.summary.id: _Shown(
+                part, *_crops(dataset, part, "large", _THOROUGH, _FRAME), self._priors("large")
+            )
+            for part in parts[:_SECOND_LOOKS]
+        }
+
+    def _priors(self, kind: Kind) -> np.ndarray:
+        return log_priors(kind) if self.built_in else np.zeros(len(self.names))
 
     def _choose(
         self, model: Siglip, dataset: Dataset, plan: dict[str, _Shown], runtime: Runtime
@@ -143,7 +168,7 @@ class Naming:
             chosen = choose_name(own[0].fits, lookalikes.fits, shown.priors)
             if not chosen or self.names[chosen.name] in decoys:
                 continue
-            if shown.pattern.summary.group is not None and chosen == Chosen(chosen.name):
+            if shown.pattern.summary.group is not None and not chosen.hedged:
                 chosen = Chosen(chosen.name, shared=is_widespread(chosen.name, own, samples))
             names[id] = self.names[chosen.name], chosen
         return names
@@ -164,16 +189,18 @@ def _kind(pattern: Located) -> Kind | None:
 
 def _named(summary: PatternSummary, name: str, chosen: Chosen) -> PatternSummary:
     """A measure has a true title already, which a hedged name would not better."""
-    if not (chosen.shared or chosen.partial):
+    if not chosen.hedged:
         return replace(summary, name=name)
     hedged = f"one look of {name}" if chosen.shared else f"{name}, among other things"
     return summary if summary.description else replace(summary, name=hedged)
 
 
 def _crops(
-    dataset: Dataset, pattern: Located, kind: Kind, count: int
+    dataset: Dataset, pattern: Located, kind: Kind, count: int, box: Box | None = None
 ) -> tuple[list[Crop], list[Crop]]:
     """Crops of members from along the list, and of their look-alikes in the other groups.
+
+    With a `box`, that part of each is shown and not its region.
 
     Where a pattern keeps to one place, that is where the look-alikes are looked at. A large thing
     may be anywhere in a like scene, whose best region is often a sliver, so all of that is shown.
@@ -181,18 +208,18 @@ def _crops(
     summary, detection = pattern.summary, pattern.detection
     members, shown = typical_members(dataset, pattern), round(0.6 * count)
 
-    def crops(rows: np.ndarray, box: Box | None = None) -> list[Crop]:
+    def crops(rows: np.ndarray, box: Box | None) -> list[Crop]:
         if box:
             return [Crop(row, box) for row in rows.tolist()]
         return crops_of(detection.view, rows, detection.regions[rows])
 
-    own = crops(spaced(members, shown, 0.9))
+    own = crops(spaced(members, shown, 0.9), box)
     if summary.group is None or not own:
         return own, []
     misses, scenes = _lookalikes(dataset, pattern, members, count - shown)
     typical = tuple(np.median(detection.boxes[members], axis=0).tolist())
-    place = typical if summary.position else None
-    return own, crops(misses, place) + crops(scenes, (0, 0, 1, 1) if kind == "large" else place)
+    place = box or (typical if summary.position else None)
+    return own, crops(misses, place) + crops(scenes, _FRAME if kind == "large" else place)
 
 
 def _lookalikes(

@@ -141,7 +141,7 @@ def find(
         notes.append(
             f"Nothing was found for {quoted(list(map(str, empty)))}. A pattern is learnt from the"
             " images that have the thing, so such a one matches nothing elsewhere either."
-            " For a small mark, try its colour and shape, such as “yellow line”, or give an example."
+            " For a small mark, try its colour and shape, as in “yellow line”, or an example."
         )
 
     verdict, unchecked = "matched", ()
