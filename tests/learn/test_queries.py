@@ -60,6 +60,12 @@ def test_a_teachers_scores_are_cut_where_the_neighbours_agree(members, others):
     assert f1(labels, truth) > 0.95
 
 
+def test_a_thing_in_half_of_the_images_is_not_cut_down_to_its_best_look():
+    vectors = planted(100)[0].view.vectors[:, 2] + 0.5 * planted(12)[0].view.vectors[:, 2]
+    leads = np.repeat([5.0, 1, -5], [12, 88, 100])
+    assert f1(consistent_labels(unit(vectors), leads), np.arange(IMAGES) < 100) > 0.95
+
+
 def test_one_image_that_stands_alone_is_not_joined_by_a_kind_that_scores_low():
     leads = np.where(np.arange(IMAGES) < 30, -3.0, -8.0)
     leads[-1] = 9

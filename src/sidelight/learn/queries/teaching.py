@@ -39,7 +39,7 @@ def consistent_labels(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
     Each score is first averaged with its nearest neighbours'. Where a phrase stops being true
     depends on how general it is, so cuts are tried down to 0, or to halfway from the best score to
-    the median if that is lower. A list's merit is the product of its lead over the median, and the
+    the median if that is lower. A list's merit is the product of its lead over the rest, and the
     F1 of a vote among every image's three nearest neighbours. A few images agree by chance more
     often than many do, so its length counts a little.
     """
@@ -53,7 +53,8 @@ def consistent_labels(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
     def merit(labels: np.ndarray) -> float:
         agreement = f1(labels[nearest[:, :3]].mean(axis=1) > 0.5, labels)
-        return float(agreement * (smooth[labels].mean() - usual) * labels.sum() ** 0.125)
+        lead = smooth[labels].mean() - (usual if labels.all() else smooth[~labels].mean())
+        return float(agreement * lead * labels.sum() ** 0.125)
 
     lengths = np.unique(np.geomspace(1, longest, 60).round().astype(int))[::-1]
     return max((smooth >= ranked[length - 1] for length in lengths), key=merit)
