@@ -95,9 +95,8 @@ class Naming:
             if self.model and (shown := self._plan(dataset, patterns)):
                 model = Siglip(self.model, runtime.progress)
                 names = self._choose(model, dataset, shown, runtime)
-                if wholes := self._plan_wholes(
-                    dataset, [shown[id] for id in shown if id not in names]
-                ):
+                unnamed = [one for id, one in shown.items() if id not in names]
+                if wholes := self._plan_wholes(dataset, unnamed):
                     second = self._choose(model, dataset, wholes, runtime)
                     names |= {id: one for id, one in second.items() if not one[1].hedged}
         except Exception as error:  # a download, the tokenizer or the runtime: no common base class
