@@ -50,6 +50,9 @@ ROWS = {
     "colour": Row("Colour only", ["colour-names"], LateFusion(), (48.5, 16.8)),
     "early": Row("Early fusion", parse_cues(PAPER, "early-fusion"), LateFusion(), (70.5, 17.0)),
     "late": Row("Late fusion", PAPER, LateFusion()),
+    "late-classic": Row(
+        "Late fusion of the `classic` cues", CLASSIC, LateFusion(alpha=[1] * 4, pyramid="centre")
+    ),
     "opponent": Row("OpponentSIFT", ["opponent-sift"], LateFusion(), (69.2, 14.0)),
     "c-sift": Row("C-SIFT", ["c-sift"], LateFusion(), (65.9, 13.9)),
     "attention": Row("Colour attention", PAPER, ColourAttention()),
