@@ -17,9 +17,12 @@ import sidelight
 from benchmarks.tasks import by_class, marked
 
 SIZE, REFERENCE = 100, 6
-DEVELOPMENT = ["yosemite", "corel1000", "birds-train"], ["logo", "blur", "watermark", "blur"]
+DEVELOPMENT = (
+    ["camvid", "yosemite", "corel1000", "birds-train"],
+    ["logo", "blur", "watermark", "blur"],
+)
 REPORTED = (
-    ["camvid", "caltech", "amazon", "flowers102"],
+    ["caltech", "amazon", "flowers102"],
     ["caption", "blur", "ruler", "blur", "barcode"],
 )
 
@@ -63,7 +66,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--trials", type=int, default=14, help="ordinary batches of each stream")
-    parser.add_argument("--changed", type=int, default=5, help="how many are also changed")
+    parser.add_argument("--changed", type=int, default=6, help="how many are also changed")
+    parser.add_argument("--streams", nargs="+")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
@@ -77,7 +81,7 @@ def main():
         + "|---" * 5
         + "|"
     )
-    for index, name in enumerate(streams):
+    for index, name in enumerate(options.streams or streams):
         counts = {"ordinary": [], "plain": [], "mark": [], "blur": []}
         for number in range(
             min(options.trials, REFERENCE + 1) if name == "camvid" else options.trials

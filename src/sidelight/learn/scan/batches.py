@@ -17,7 +17,7 @@ from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.learn.scan.permutation import ALPHA
 
 CONTENT, MARK, MEASURE = range(3)
-"""The kinds of candidate. Codes from `MEASURE` upwards are one measure each."""
+"""The kinds of candidate. Codes from `MEASURE` upwards each belong to one measure."""
 
 FEWEST_BATCHES = 4
 """With three, the prediction interval is so wide that hardly anything could pass."""
@@ -50,7 +50,7 @@ def beyond_usual(
 ) -> list[np.ndarray]:
     """For each family, a (C, J) mask of the cuts whose deviation in some new batch is unusual.
 
-    `kinds` are (C,) codes. Unusual is beyond Student's prediction interval for the largest
+    `kinds` are (C, J) codes. Unusual is beyond Student's prediction interval for the largest
     deviation of that kind, corrected for the new batches. Content, marks and all the measures
     together each get a third of the 5%.
     """
@@ -59,12 +59,12 @@ def beyond_usual(
     largest, of_new = np.zeros((len(sorts), usual.sum())), []
     for family, kind in zip(families, kinds, strict=True):
         deviations = _deviations(family, batches)
-        np.maximum.at(largest, kind, deviations[..., usual].max(axis=1))
+        np.maximum.at(largest, kind, deviations[..., usual])
         of_new.append(deviations[..., new].max(axis=2, initial=0))
     count, level = usual.sum(), ALPHA / (3 * np.bincount(sorts)[sorts] * max(new.sum(), 1))
     spreads = np.maximum(largest.std(axis=1, ddof=1), _LEAST_SPREAD) * np.sqrt(1 + 1 / count)
     bars = largest.mean(axis=1) + stdtrit(count - 1, 1 - level) * spreads
-    return [own > bars[kind, None] for own, kind in zip(of_new, kinds, strict=True)]
+    return [own > bars[kind] for own, kind in zip(of_new, kinds, strict=True)]
 
 
 def _deviations(family: Candidates, batches: Batches) -> np.ndarray:

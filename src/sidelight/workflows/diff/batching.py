@@ -9,6 +9,7 @@ from sidelight.collection import Collection, Grouping
 from sidelight.comparison import Batch
 from sidelight.exceptions import InputError, UncheckedError
 from sidelight.features.dataset import Dataset, Key
+from sidelight.learn.findings.cuts import gap
 from sidelight.learn.scan.batches import (
     CONTENT,
     FEWEST_BATCHES,
@@ -25,6 +26,9 @@ from sidelight.results.illustration import Located
 
 _FIRST, _UNRELATED = 15, 0.6
 """Spots count as a mark if their first images have this much `novelty`; a subject's have less."""
+
+_APART = 0.3
+"""A `gap` that a drifting measure seldom leaves."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,11 @@ class Batching:
 
 
 def _kinds(families: Sequence[Candidates], dataset: Dataset, rows: np.ndarray) -> list[np.ndarray]:
-    """(C,) for each family: the kind of each ranking. A flaw counts as a measure."""
+    """(C, J) for each family, the kind of each cut. A flaw counts as a measure.
+
+    A measure drifts from batch to batch, but images that stand apart from all the rest are rarer.
+    So each measure has two kinds.
+    """
     scales = {view.name: view.scale for view in dataset.views.searched()}
     views = dict.fromkeys(family.view for family in families)
     measures = [view for view in views if scales.get(view, "measure") == "measure"]
@@ -117,10 +125,12 @@ def _kinds(families: Sequence[Candidates], dataset: Dataset, rows: np.ndarray) -
     embeddings = dataset.views.embeddings(rows) if spots else None
 
     def kind(family: Candidates) -> np.ndarray:
-        if scales.get(family.view) == "spot":
-            unrelated = novelty(family.members[:, :_FIRST], embeddings) > _UNRELATED
-            return np.where(unrelated, MARK, CONTENT)
-        code = MEASURE + measures.index(family.view) if family.view in measures else CONTENT
-        return np.full(len(family.cuts), code)
+        if family.view in measures:
+            apart = gap(family.scores, family.cuts) > _APART
+            return MEASURE + 2 * measures.index(family.view) + apart
+        codes = np.full(family.cuts.shape, CONTENT)
+        if scales[family.view] == "spot":
+            codes[novelty(family.members[:, :_FIRST], embeddings) > _UNRELATED] = MARK
+        return codes
 
     return list(map(kind, families))
