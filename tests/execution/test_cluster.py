@@ -1,5 +1,6 @@
 """A real scheduler, two worker processes and an S3-compatible server, all on loopback."""
 
+import hashlib
 import io
 import operator
 import os
@@ -30,6 +31,7 @@ from sidelight.workflows.indexing import cache_usage, index, prune_cache
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+IMPORTED_FROM = [str(Path(__file__).parents[2]), str(Path(sidelight.__file__).parents[1])]
 
 
 def free_port():
@@ -60,16 +62,22 @@ def s3_endpoint():
         yield url
 
 
-@pytest.fixture
-def bucket(s3_endpoint):
+@pytest.fixture(scope="module")
+def s3_server(s3_endpoint):
     pytest.importorskip("s3fs")
     port = int(s3_endpoint.rpartition(":")[2])
     server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", port, verbose=False)
     server.start()
+    yield
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_server):
     files = fsspec.filesystem("s3", skip_instance_cache=True)
     files.mkdir("bucket")
     yield files
-    server.stop()
+    files.rm("bucket", recursive=True)
 
 
 class Cluster:
@@ -89,7 +97,7 @@ class Cluster:
     def start(self, *arguments):
         process = subprocess.Popen(
             [sys.executable, "-m", "dask", *arguments, *LOOPBACK],
-            env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(IMPORTED_FROM)},
             stderr=subprocess.DEVNULL,
         )
         self.stack.callback(process.wait)
@@ -132,6 +140,10 @@ def describe(source, **options):
 def assert_same_features(found, expected):
     assert found.digests == expected.digests
     np.testing.assert_equal(list(found.records()), list(expected.records()))
+
+
+def cached_images(cache):
+    return sum(part["images"] for part in cache_usage(cache)["sets"])
 
 
 def where(shared, row):
@@ -202,12 +214,42 @@ def test_sources_and_cache_in_object_storage(cluster, bucket, tmp_path):
 
     bucket.pipe("bucket/photos/000.png", noise(99))
     assert index("s3://bucket/photos", cues="classic", **remote)["computed"] == 1
-    assert cache_usage("s3://bucket/cache")["sets"][0]["images"] == 7
+    assert cached_images("s3://bucket/cache") == 7
     assert prune_cache("s3://bucket/cache", max_size=0)["images"] == 7
     with pytest.raises(InputError, match="s3://mistyped"):
         index(photos, cues="classic", cache="s3://mistyped")
     bucket.invalidate_cache()
     assert bucket.find("bucket") == [f"bucket/photos/{seed:03}.png" for seed in range(6)]
+
+
+def test_object_storage_is_asked_little(bucket, caplog):
+    def requests_of(run):
+        caplog.clear()
+        with caplog.at_level("DEBUG", "s3fs"):
+            result = run()
+        return result, sum(message.startswith("CALL:") for message in caplog.messages)
+
+    def stacked():
+        found = describe("s3://bucket/many", cache="s3://bucket/many-cache")
+        return found.computed, len(found.stack("cue.edges"))
+
+    bucket.pipe({f"bucket/many/{seed}.png": noise(seed) for seed in range(60)})
+    (cold, first), (warm, later) = requests_of(stacked), requests_of(stacked)
+    assert (cold, warm) == ((60, 60), (0, 60))
+    assert 60 < first <= 3 * 60 and later < 30
+
+
+def test_a_file_replaced_after_the_listing_is_not_noted_under_its_old_tag(bucket, tmp_path):
+    def digest(replaced_by=None):
+        bucket.pipe("bucket/one/a.jpg", noise(0))
+        items = open_collection("s3://bucket/one", runtime).items
+        if replaced_by:
+            bucket.pipe("bucket/one/a.jpg", replaced_by)
+        return extract(items, Describer(VisionSettings.parse("aspect")), runtime).digests
+
+    runtime = Runtime(cache=tmp_path)
+    assert digest(replaced_by=noise(1)) == [hashlib.sha256(noise(1)).hexdigest()]
+    assert digest() == [hashlib.sha256(noise(0)).hexdigest()]
 
 
 def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
@@ -218,11 +260,11 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
         if stage == "Describing images" and done and not cached_at_the_kill:
             cluster.workers[0].kill()
             cluster.workers[0].wait()
-            cached_at_the_kill.append(len(list(tmp_path.rglob("*.record"))))
+            cached_at_the_kill.append(cached_images(tmp_path / "a"))
 
     found = describe(photos, cluster=cluster.address, cache=tmp_path / "a", progress=kill_a_worker)
     assert 0 < cached_at_the_kill[0] < 200
-    assert len(list(tmp_path.rglob("*.record"))) == 200
+    assert describe(photos, cache=tmp_path / "a").computed == 0
     assert_same_features(found, describe(photos, cache=tmp_path / "b"))
 
 

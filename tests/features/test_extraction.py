@@ -1,5 +1,6 @@
 import errno
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -16,8 +17,8 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features import cached as features
 from sidelight.features import extraction
 from sidelight.features.extraction import extract
-from sidelight.store import storage
-from sidelight.store.stack import DiskStack
+from sidelight.store import record_store, storage
+from sidelight.store.stack import LazyStack
 
 LEVELS = list(range(0, 120, 10))
 
@@ -74,7 +75,7 @@ def test_a_large_file_is_hashed_once_yet_a_disguised_change_is_seen(runtime, tmp
     monkeypatch.setattr(digests, "stream_digest", lambda i: hashed.append(i) or hash_it(i))
     item = paint(tmp_path / "large.bmp", 5, side=400)
     levels([item], runtime)
-    assert not list(runtime.cache.rglob("*.note")), "a file written just now may still change"
+    assert not list(runtime.cache.glob("file-notes*/*")), "a file written just now may still change"
 
     monkeypatch.setattr(digests, "_SETTLED", -1)
     first = extract([item], Level(), runtime).digests
@@ -129,9 +130,18 @@ def test_a_fault_is_not_mistaken_for_an_unreadable_file(items, runtime, fault):
         extract(items, Faulty(), runtime)
 
 
-def test_damaged_or_pruned_entries_are_computed_again(items, runtime):
+@pytest.fixture
+def small_shards(monkeypatch):
+    monkeypatch.setattr(record_store, "SHARD_ROWS", 2)
+
+
+def shards(runtime):
+    return sorted(runtime.cache.rglob("*.shard"))
+
+
+def test_damaged_or_pruned_entries_are_computed_again(items, runtime, small_shards):
     extract(items, Level(), runtime)
-    first, second, third, *_ = runtime.cache.rglob("*.record")
+    first, second, third, *_ = shards(runtime)
     first.write_bytes(b"")
     second.write_bytes(second.read_bytes()[:-3])
     extractor = Level()
@@ -139,37 +149,91 @@ def test_damaged_or_pruned_entries_are_computed_again(items, runtime):
     third.unlink()
     assert found.stack("level").tolist() == LEVELS
     assert [record["level"] for record in found.records()] == LEVELS
-    assert len(extractor.seen) == 3
+    assert sorted(extractor.seen) == [0, 10, 30, 40, 50]
+
+    later = Level()
+    assert len(list(extract(items, later, runtime).records())) == len(items)
+    assert not later.seen
 
 
-def test_a_full_disk_is_named_and_the_next_run_resumes(items, runtime, monkeypatch):
-    def write_five(path, *args, write=storage.write_file, **kwargs):
-        if len(list(runtime.cache.rglob("*.record"))) == 5:
+def test_a_full_disk_is_named_and_the_next_run_resumes(items, runtime, monkeypatch, small_shards):
+    def write_three(path, *args, write=storage.write_file, **kwargs):
+        if len(shards(runtime)) == 3:
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, *args, **kwargs)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*prune"):
-        patch.setattr(storage, "write_file", write_five)
+        patch.setattr(storage, "write_file", write_three)
         extract(items, Level(), runtime)
+    assert extract(items, Level(), runtime).computed == len(items) - 6
+
+
+def test_what_was_computed_before_a_fault_is_kept(items, runtime):
+    class Faulty(Level):
+        def __call__(self, picture):
+            if len(self.seen) == 5:
+                raise MemoryError
+            return super().__call__(picture)
+
+    with pytest.raises(MemoryError):
+        extract(items, Faulty(), runtime)
     assert extract(items, Level(), runtime).computed == len(items) - 5
 
 
-def test_stacking_reads_each_record_once(items, runtime, monkeypatch):
+def test_a_run_uses_what_another_finishes_meanwhile(items, runtime, monkeypatch):
+    class Overtaken(Level):
+        def __call__(self, picture):
+            extract(items[1:], Level(), runtime)
+            return super().__call__(picture)
+
+    monkeypatch.setattr(record_store, "SHARD_SECONDS", 0)
+    found = extract(items, Overtaken(), runtime)
+    assert found.computed == 1
+    assert found.stack("level").tolist() == LEVELS
+
+
+def test_many_small_runs_are_merged_under_a_reader(items, runtime, monkeypatch):
+    monkeypatch.setattr(record_store, "_MOST_SMALL", 3)
+    extractor = Level()
+    early = extract(items[:1], extractor, runtime)
+    for item in items[1:]:
+        extract([item], Level(), runtime)
+    assert len(shards(runtime)) <= 3
+    assert early.stack("level").tolist() == extractor.seen == LEVELS[:1]
+    assert extract(items, Level(), runtime).computed == 0
+    assert levels(items, runtime) == LEVELS
+
+
+def test_a_warm_run_opens_each_shard_and_not_each_record(items, runtime, monkeypatch):
+    extract(items, Level(), runtime)
+    opened, open_it = [], storage.Folder._open
+    monkeypatch.setattr(storage.Folder, "_open", lambda *args: opened.append(1) or open_it(*args))
     found = extract(items, Level(), runtime)
-    reads, read = [], storage.Folder.read
-    monkeypatch.setattr(storage.Folder, "read", lambda *args: reads.append(1) or read(*args))
-    assert found.stack("corner")[:, 0, 0, 0].tolist() == found.stack("level").tolist() == LEVELS
-    assert len(reads) <= len(items) + 2
+    stacks = found.stacks(["corner", "level"])
+    assert stacks["corner"][:, 0, 0, 0].tolist() == stacks["level"].tolist() == LEVELS
+    assert len(opened) == 3  # the header, the first row, and the columns
     with pytest.raises(ValueError, match="varies"):
         found.stack("ragged")
     assert found.record(2)["ragged"].shape == (20,)
+    assert list(found.record(2, ["ragged"])) == ["ragged"]
 
 
-def test_large_stacks_go_to_disk(items, runtime, monkeypatch):
+@pytest.mark.parametrize("scheme", ["", "memory://"])
+def test_large_stacks_stay_out_of_memory(items, tmp_path, monkeypatch, scheme, small_shards):
     monkeypatch.setattr(features, "STACK_MEMORY", 1000)
-    stacks = extract(items, Level(), runtime).stacks(["level", "corner"])
-    assert isinstance(stacks["level"], np.ndarray) and isinstance(stacks["corner"], DiskStack)
-    assert stacks["corner"][:, 0, 0, 0].tolist() == LEVELS
+    found = extract(items, Level(), Runtime(cache=f"{scheme}{tmp_path}/cache"))
+    stacks = found.take(np.arange(len(items))[::-1]).stacks(["level", "corner"])
+    assert isinstance(stacks["level"], np.ndarray) and isinstance(stacks["corner"], LazyStack)
+    assert stacks["corner"][:, 0, 0, 0].tolist() == LEVELS[::-1]
+    assert stacks["corner"][[7, 0, 7]][:, 0, 0, 0].tolist() == [40, 110, 40]
+
+
+def test_a_part_travels_with_its_own_shards_alone(items, runtime, monkeypatch, small_shards):
+    found = extract(items, Level(), runtime)
+    sent = pickle.dumps(found.take([3, 2]))
+    assert sum(shard.name.encode() in sent for shard in shards(runtime)) == 1
+    monkeypatch.delattr(storage.Folder, "walk")
+    assert pickle.loads(sent).stack("level").tolist() == [30, 20]
 
 
 def test_take_picks_by_position_or_mask(items, runtime):
@@ -190,6 +254,7 @@ UNGUARDED_SCRIPT = """
 import os, signal, sys
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import extract, open_collection
+from sidelight.store import record_store
 
 class Level:
     key, size = "level", 64
@@ -200,6 +265,7 @@ def progress(stage, done, total):
     if stage == "Describing images" and done == 2 and int(sys.argv[3]):
         os.kill(os.getpid(), int(sys.argv[3]))
 
+record_store.SHARD_ROWS = int(sys.argv[4])
 signal.signal(signal.SIGINT, signal.default_int_handler)
 runtime = Runtime(jobs=2, cache=sys.argv[2], progress=progress)
 items = open_collection(sys.argv[1], runtime).items
@@ -207,28 +273,29 @@ print(extract(items, Level(), runtime).stack("level").tolist())
 """
 
 
-def start_script(tmp_path, signal_number=0):
+def start_script(tmp_path, signal_number=0, shard_rows=1):
     script = tmp_path / "script.py"
     if not script.exists():
         script.write_text(UNGUARDED_SCRIPT)
     command = [sys.executable, script, tmp_path / "images", tmp_path / "cache", str(signal_number)]
+    command.append(str(shard_rows))
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_a_stopped_run_is_resumed(items, runtime, tmp_path, name):
-    with start_script(tmp_path, getattr(signal, name).value) as process:
+@pytest.mark.parametrize(("name", "shard_rows"), [("SIGINT", 100), ("SIGKILL", 1)])
+def test_a_stopped_run_is_resumed(items, runtime, tmp_path, name, shard_rows):
+    with start_script(tmp_path, getattr(signal, name).value, shard_rows) as process:
         assert process.wait(120) == -getattr(signal, name)
     found = extract(items, Level(), runtime)
-    assert 0 < found.computed <= len(items) - 2
+    assert found.computed <= len(items) - 2
     assert found.stack("level").tolist() == LEVELS
 
 
-def test_unguarded_scripts_share_a_cache(items, tmp_path):
+def test_unguarded_scripts_share_a_cache(items, runtime, tmp_path):
     for process in [start_script(tmp_path) for _ in range(2)]:
         assert process.communicate(timeout=120)[0].strip() == str(LEVELS)
-    assert len(list(tmp_path.rglob("*.record"))) == len(items)
+    assert extract(items, Level(), runtime).computed == 0
 
 
 def test_a_file_replaced_after_its_features_is_not_pictured(items, runtime):

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from sidelight.store.stack import DiskStack
+from sidelight.store.stack import LazyStack, RowFile
 
 ARRAY = np.arange(7 * 3 * 2, dtype=np.float16).reshape(7, 3, 2)
 at = np.s_
@@ -11,10 +11,10 @@ at = np.s_
 
 @pytest.fixture
 def stack():
-    stack = DiskStack((3, 2), np.float16)
-    stack.append(ARRAY[:4])
-    stack.append(ARRAY[4:])
-    return stack
+    file = RowFile(ARRAY[0])
+    for row in (4, 0, 6, 1, 2, 5, 3):
+        file[row] = ARRAY[row]
+    return LazyStack(ARRAY.shape, ARRAY.dtype, file.read)
 
 
 @pytest.mark.parametrize(

@@ -35,12 +35,14 @@ def test_index_fills_the_cache_that_the_cache_command_shows_and_prunes(photos, t
     assert "broken.jpg" in run("index", photos, "--cues", "classic")
 
     (shown,) = json.loads(run("cache", "--json"))["sets"]
-    on_disk = sum(path.stat().st_size for path in tmp_path.rglob("*.record"))
+    on_disk = sum(path.stat().st_size for path in tmp_path.rglob("*.shard"))
     assert (shown["images"], shown["bytes_per_image"]) == (3, on_disk // 3)
     assert "3 images" in run("cache", "show")
     assert "Removed 0 images" in run("cache", "prune", "--older-than", 1, "--max-size", "1 MiB")
-    assert "Removed 1 images" in run("cache", "prune", "--max-size", f"{on_disk / 1250}kB")
-    assert "Removed 2 images" in run("cache", "prune", "--all")
+    Image.new("RGB", (64, 48)).save(photos / "later.png")
+    run("index", photos, "--cues", "classic")
+    assert "Removed 3 images" in run("cache", "prune", "--max-size", f"{on_disk / 1000}kB")
+    assert "Removed 1 images" in run("cache", "prune", "--all")
     assert cache_usage(tmp_path / "cache")["bytes"] == 0
 
 

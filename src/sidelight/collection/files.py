@@ -3,6 +3,7 @@
 An archive is a folder: `photos.zip/a/1.jpg` is the path of one of its files.
 """
 
+import inspect
 import io
 import math
 import os
@@ -12,6 +13,8 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -63,6 +66,11 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 
 _run = [secrets.token_hex(8)]
 """Stands in a stamp for the version of a remote file whose server gives none."""
+
+_listed: dict[str, "Stamp"] = {}
+"""What this run's listings said of remote images, until it is taken."""
+
+_downloads: ContextVar[dict[str, bytes]] = ContextVar("downloads")
 
 
 class Stamp(NamedTuple):
@@ -178,7 +186,7 @@ def open_file(path: str, large: bool = False) -> IO[bytes]:
             return open(path, "rb")  # noqa: PTH123 (Path doubles the time)
         if kind_of(path) == "video" or (large and stamp_of(path).size > _FETCHED_WHOLE):
             return io.BufferedReader(remote.RemoteFile(path))
-        return io.BytesIO(remote.call(path, lambda system, inner: system.cat_file(inner)))
+        return io.BytesIO(_download(path))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
 
@@ -201,6 +209,22 @@ def reason_for(error: OSError) -> str:
 def start_run() -> None:
     """Stop trusting what was learnt of remote files that have no version tag."""
     _run[0] = secrets.token_hex(8)
+    _listed.clear()
+
+
+def take_listed_stamps() -> dict[str, Stamp]:
+    """The stamps of the remote images listed since `start_run`, each of which saves a request."""
+    return {path: stamp for path in list(_listed) if (stamp := _listed.pop(path, None))}
+
+
+@contextmanager
+def downloading_once() -> Iterator[None]:
+    """In the block, this thread keeps the remote files that it opens, and reads those again."""
+    token = _downloads.set({})
+    try:
+        yield
+    finally:
+        _downloads.reset(token)
 
 
 def stamp_of(path: str) -> Stamp:
@@ -209,11 +233,8 @@ def stamp_of(path: str) -> Stamp:
         return Stamp(f"{whole.text} {name}", archive.sizes.get(name, 0), whole.changed)
     try:
         if is_url(path):
-            info = remote.call(path, _info)
-            tag, size = info.get("ETag") or info.get("etag"), info.get("size") or 0
-            text = f"{remote.without_secrets(path)} {size} {tag or _run[0]}"
-            return Stamp(text, size, 0.0 if tag else math.inf)
-        status = Path(path).stat()
+            return _stamp_from(path, remote.call(path, _info))
+        status = os.stat(path)  # noqa: PTH116 (Path doubles the time)
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise UnreadableError(reason_for(error)) from error
     # A program can put back a file's modification time, but not its change time.
@@ -312,6 +333,25 @@ def _member(path: str) -> tuple[Archive, str, Stamp] | None:
     return None
 
 
+def _download(url: str) -> bytes:
+    downloads = _downloads.get({})
+    if url not in downloads:
+        downloads[url] = remote.call(url, _fetch)
+    return downloads[url]
+
+
+def _fetch(system: Any, inner: str) -> bytes:
+    """Unless told not to, s3fs first asks for the size, to see whether to fetch in parts."""
+    in_parts = "max_concurrency" in inspect.signature(system.cat_file).parameters
+    return system.cat_file(inner, **({"max_concurrency": 1} if in_parts else {}))
+
+
+def _stamp_from(url: str, info: dict[str, Any]) -> Stamp:
+    tag, size = info.get("ETag") or info.get("etag"), info.get("size") or 0
+    text = f"{remote.without_secrets(url)} {size} {tag or _run[0]}"
+    return Stamp(text, size, 0.0 if tag else math.inf)
+
+
 def _file_stamp(path: str) -> Stamp | None:
     return stamp_of(path) if os.path.isfile(path) else None  # noqa: PTH113
 
@@ -352,17 +392,20 @@ def _walk_archive(
 
 
 def _walk_remote(root: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    def find(system: Any, inner: str) -> tuple[str, list[str]]:
+    def find(system: Any, inner: str) -> tuple[str, dict[str, Any]]:
         system.invalidate_cache()
         # Unless told to raise, a driver passes over a subfolder that it is refused.
         options = {"on_error": "raise"} if remote.is_http(root) else {}
-        return inner, system.find(inner, **options)
+        return inner, system.find(inner, detail=True, **options)
 
     inner, paths = remote.call(root, find)
-    for found in paths:
+    for found, info in paths.items():
         *levels, name = below = found[len(inner.rstrip("/")) :].lstrip("/").split("/")
         if all(map(_visible, below)):
-            yield "/".join([root, *levels, name]), tuple(levels)
+            path = "/".join([root, *below])
+            if kind_of(name) == "image" and (stamp := _stamp_from(path, info)).changed == 0:
+                _listed[path] = stamp
+            yield path, tuple(levels)
 
 
 def _info(system: Any, inner: str) -> dict[str, Any]:

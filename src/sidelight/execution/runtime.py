@@ -11,6 +11,9 @@ from sidelight.exceptions import InputError
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 
+DESCRIBING = "Describing images"
+"""The stage that takes most of a first run."""
+
 Mapper = Callable[..., Iterator[Any]]
 """``mapper(function, inputs, shared=shared)`` yields each ``function(shared, input)`` in order."""
 

@@ -1,25 +1,37 @@
 """The cached features of a collection, read when they are asked for."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sidelight.collection import Item
-from sidelight.execution.parallel import parallel_map
-from sidelight.execution.runtime import Runtime
-from sidelight.store.cache import Cache
 from sidelight.store.records import Record
-from sidelight.store.stack import DiskStack
+from sidelight.store.stack import LazyStack, RowFile
 
-Stack = np.ndarray | DiskStack
+Stack = np.ndarray | LazyStack
 
-STACK_MEMORY = 768 * 2**20  # bytes of stacks held in memory; the largest beyond it go to disk
-_SMALL_ARRAY = 128 * 1024  # bytes an image, up to which an array is stacked along with others
-_REMOTE_READERS = 16
+STACK_MEMORY = 768 * 2**20  # bytes of stacks held in memory; the largest beyond it stay on disk
+_RECORDS_AT_ONCE = 128
+
+
+class RecordSource(Protocol):
+    """Where the records of images are kept. Picklable and thread-safe."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether reading a record again costs no more than reading a temporary file."""
+
+    def read(
+        self, items: Sequence[Item], digests: Sequence[str], names: Collection[str] | None
+    ) -> Iterator[tuple[int, Record]]:
+        """Each image's position and its arrays, or those of them named, in any order."""
+
+    def only(self, digests: Sequence[str]) -> "RecordSource":
+        """As much of this as another machine needs to read these images."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,25 +54,24 @@ class Features:
     skipped: list[dict[str, str]]
     skipped_at: np.ndarray
     computed: int
-    _load: Callable[[Item, str], Record] = field(repr=False)
-    _cache: Cache = field(repr=False)
+    _source: RecordSource = field(repr=False)
     _stacks: dict[str, Stack] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_stacks": {}}
+        return {**self.__dict__, "_source": self._source.only(self.digests), "_stacks": {}}
 
-    def record(self, index: int) -> Record:
-        """One image's arrays. If its entry has been damaged or pruned, it is computed again."""
-        return self._load(self.items[index], self.digests[index])
+    def record(self, index: int, names: Collection[str] | None = None) -> Record:
+        """One image's arrays, or those named. What was damaged or pruned is computed again."""
+        return dict(self._read([index], names))[0]
 
-    def records(self) -> Iterator[Record]:
-        """Every record, in order."""
-        if self._cache.local_folder:
-            return map(self.record, range(len(self)))
-        return parallel_map(self.record, range(len(self)), Runtime(jobs=_REMOTE_READERS))
+    def records(self, names: Collection[str] | None = None) -> Iterator[Record]:
+        """Every `record`, in order."""
+        for start in range(0, len(self), _RECORDS_AT_ONCE):
+            found = dict(self._read(range(len(self))[start : start + _RECORDS_AT_ONCE], names))
+            yield from map(found.pop, range(len(found)))
 
     def take(self, indices: ArrayLike) -> "Features":
         """These images alone, by position or by mask. The skipped items stay listed."""
@@ -76,52 +87,58 @@ class Features:
         )
 
     def stack(self, name: str) -> Any:
-        """One array of every record, as a read-only (m, ...) ndarray, or a DiskStack if large.
+        """One array of every record, as a read-only (m, ...) ndarray, or a LazyStack if large.
 
-        The first call reads each record once, and keeps all its small arrays for later calls.
+        The records' other arrays are not read.
         """
-        if name not in self._stacks:
-            first = self.record(0)
-            small = [other for other, array in first.items() if array.nbytes <= _SMALL_ARRAY]
-            self._read_stacks([name], [] if self._stacks else small)
-        return self._stacks[name]
+        return self.stacks([name])[name]
 
     def stacks(self, names: Sequence[str]) -> dict[str, Any]:
-        """`stack` for exactly these names, reading each record once."""
+        """`stack` for each of these names, in one pass over the cache."""
         if missing := [name for name in names if name not in self._stacks]:
-            self._read_stacks(missing, [])
+            first = self.record(0, missing)
+            self._stacks.update(self._new_stacks({name: first[name] for name in missing}))
         return {name: self._stacks[name] for name in names}
 
-    def _read_stacks(self, needed: list[str], optional: list[str]) -> None:
-        """Stack the `needed` arrays, and those `optional` ones whose shape never varies."""
-        stacks = self._allocate(self.record(0), {*needed, *optional})
-        for row, record in enumerate(self.records()):
-            for name, stack in list(stacks.items()):
-                array = record.get(name)
-                if array is None or array.shape != stack.shape[1:] or array.dtype != stack.dtype:
-                    if name in needed:
-                        raise ValueError(f"{name!r} varies from image to image; use record()")
-                    del stacks[name]
-                elif isinstance(stack, DiskStack):
-                    stack.append(array[None])
-                else:
-                    stack[row] = array
+    def _new_stacks(self, first: Record) -> dict[str, Stack]:
+        held = sum(s.nbytes for s in self._stacks.values() if isinstance(s, np.ndarray))
+        stacks: dict[str, Stack] = {}
+        targets: dict[str, np.ndarray | RowFile] = {}
+        for name, like in sorted(first.items(), key=lambda pair: (pair[1].nbytes, pair[0])):
+            shape = len(self), *like.shape
+            held += len(self) * like.nbytes
+            if held <= STACK_MEMORY:
+                stacks[name] = targets[name] = np.empty(shape, like.dtype)
+            elif self._source.is_local:
+                # Through a copy without stacks, or a cycle would keep those in memory alive.
+                read = partial(replace(self, _stacks={})._rows_of, name, like)
+                stacks[name] = LazyStack(shape, like.dtype, read)
+            else:
+                targets[name] = file = RowFile(like)
+                stacks[name] = LazyStack(shape, like.dtype, file.read)
+        self._fill(targets, first, range(len(self)))
         for stack in stacks.values():
             if isinstance(stack, np.ndarray):
                 stack.flags.writeable = False
-        self._stacks.update(stacks)
-
-    def _allocate(self, first: Record, names: set[str]) -> dict[str, Stack]:
-        # Beside the cache if possible, since the temporary folder may itself be in memory.
-        folder = self._cache.local_folder
-        folder = folder if folder and os.access(folder, os.W_OK) else None
-        held = sum(s.nbytes for s in self._stacks.values() if isinstance(s, np.ndarray))
-        stacks: dict[str, Stack] = {}
-        for name in sorted(names, key=lambda name: (first[name].nbytes, name)):
-            array = first[name]
-            held += len(self) * array.nbytes
-            if held <= STACK_MEMORY:
-                stacks[name] = np.empty((len(self), *array.shape), array.dtype)
-            else:
-                stacks[name] = DiskStack(array.shape, array.dtype, folder)
         return stacks
+
+    def _rows_of(self, name: str, like: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        stack = np.empty((len(rows), *like.shape), like.dtype)
+        self._fill({name: stack}, {name: like}, rows.tolist())
+        return stack
+
+    def _fill(
+        self, targets: Mapping[str, np.ndarray | RowFile], like: Record, rows: Sequence[int]
+    ) -> None:
+        for position, record in self._read(rows, targets.keys()) if targets else ():
+            for name, target in targets.items():
+                array, first = record.get(name), like[name]
+                if array is None or array.shape != first.shape or array.dtype != first.dtype:
+                    raise ValueError(f"{name!r} varies from image to image; use record()")
+                target[position] = array
+
+    def _read(
+        self, rows: Sequence[int], names: Collection[str] | None
+    ) -> Iterator[tuple[int, Record]]:
+        items, digests = [self.items[row] for row in rows], [self.digests[row] for row in rows]
+        return self._source.read(items, digests, names)

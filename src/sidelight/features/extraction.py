@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection as Names
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -18,23 +20,27 @@ from sidelight.collection import (
     read_picture,
 )
 from sidelight.collection.annotations.objects import objects_of
-from sidelight.collection.decode.items import DECODER
+from sidelight.collection.decode.items import DECODER, is_download, noted_key
+from sidelight.collection.files import Stamp, downloading_once, stamp_of, take_listed_stamps
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.devices import check_device
 from sidelight.execution.parallel import parallel_map
-from sidelight.execution.runtime import Runtime
+from sidelight.execution.runtime import DESCRIBING, Runtime
 from sidelight.features.cached import Features
 from sidelight.features.display import settle_display
 from sidelight.picture import Picture
-from sidelight.store.cache import Cache, RecordStore
+from sidelight.store.cache import Cache, FileNotes
+from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
+from sidelight.store.storage import Folder
 
 __all__ = ["Extractor", "Features", "extract", "open_collection", "store_of"]
 
 T = TypeVar("T")
 
 _LOOK_UPS_A_TASK = 64
-_IMAGES_A_CLUSTER_TASK = 16
+_IMAGES_A_CLUSTER_TASK = 16, 256  # fewest and most; each task writes a shard
+_CLUSTER_TASKS = 512  # enough to keep every worker busy
 _FEEDERS_A_CORE = 4  # threads that wait on a device use no core, and fill its batches
 
 
@@ -53,28 +59,37 @@ class Extractor(Protocol):
 
 
 class _Status(NamedTuple):
-    """Where an item stands: unreadable for a reason, cached with its conversions, or neither."""
+    """Where an item stands: unreadable for a reason, cached with its conversions, or neither.
+
+    A remote file that is new to the cache has a stamp but no digest, until it is downloaded.
+    """
 
     digest: str = ""
     conversions: tuple[str, ...] | None = None
     reason: str | None = None
+    stamp: Stamp | None = None
+    computed: bool = False
 
 
 def open_collection(source: Any, runtime: Runtime, reading: Reading | None = None) -> Collection:
     """`read_collection`, with the range and bands settled, and what it learns kept in the cache."""
     if runtime.cluster is None:
         check_device(runtime.device)
-    reading, memo = reading or Reading(), Cache(runtime.cache)
-    collection = read_collection(
-        source,
-        runtime.progress,
-        memo=memo,
-        threads=runtime.threads,
-        exclude=reading.exclude,
-        path=reading.path,
-    )
+    reading, cache = reading or Reading(), Cache(runtime.cache)
+    with cache.file_notes() as notes:
+        collection = read_collection(
+            source,
+            runtime.progress,
+            memo=notes,
+            threads=runtime.threads,
+            exclude=reading.exclude,
+            path=reading.path,
+        )
+    if stamps := take_listed_stamps():
+        items = [replace(item, stamp=stamps.get(item.location)) for item in collection.items]
+        collection = replace(collection, items=items)
     if reading.objects:
-        collection = objects_of(collection, reading.objects, memo, runtime)
+        collection = objects_of(collection, reading.objects, cache, runtime)
     return settle_display(collection, reading, runtime)
 
 
@@ -88,115 +103,152 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     An item is skipped only for an `UnreadableError`. Any other error ends the run, since skipping
     on a fault of the program or the machine could bias one group.
     """
-    worker = _Worker(extractor, store_of(extractor, runtime), runtime.device)
-    cache = worker.store.cache
+    cache, store, token = Cache(runtime.cache), store_of(extractor, runtime), ""
     if runtime.cluster is not None:
-        worker = replace(worker, token=secrets.token_hex(16))
-        cache.put(worker.token, b"shared")
-    statuses = _look_up(items, worker, runtime)
-
-    # One item stands for all that have its content. If it fails, the fault may be its own, such
-    # as having been deleted, so the others each get a turn.
-    waiting = [i for i, s in enumerate(statuses) if s.conversions is None and s.reason is None]
-    turn = sorted({statuses[i].digest: i for i in reversed(waiting)}.values())
-    done: dict[str, _Status] = {}
-    while turn:
-        tasks = [(items[i], statuses[i].digest) for i in turn]
-        for i, status in zip(turn, _fill(tasks, worker, runtime), strict=True):
-            statuses[i] = status
-            if status.reason is None:
-                done[status.digest] = status
-        turn = [i for i in waiting if statuses[i].reason is None and statuses[i].digest not in done]
-    statuses = [s if s.reason is not None else done.get(s.digest, s) for s in statuses]
+        cache.put(token := secrets.token_hex(16), b"shared")
+    with cache.file_notes() as notes, store.saving():
+        worker = _Worker(_Cached(extractor, store), cache, notes, runtime.device, token)
+        statuses = _fill_all(items, _look_up(items, worker, runtime), worker, runtime)
+    computed = {status.digest for status in statuses if status.computed}
+    if computed:
+        store.refresh()
+        store.merge_small()
 
     kept = [i for i, status in enumerate(statuses) if status.reason is None]
     reasons = {i: status.reason for i, status in enumerate(statuses) if status.reason is not None}
     return Features(
         kept=np.array(kept, np.intp),
-        items=[replace(items[i], digest=statuses[i].digest) for i in kept],
+        items=[replace(items[i], digest=statuses[i].digest, stamp=None) for i in kept],
         digests=[statuses[i].digest for i in kept],
         conversions=[statuses[i].conversions or () for i in kept],
         skipped=[{"path": items[i].path, "reason": reason} for i, reason in reasons.items()],
         skipped_at=np.array(list(reasons), np.intp),
-        computed=len(done),
-        _load=worker.load,
-        _cache=cache,
+        computed=len(computed),
+        _source=worker.cached,
     )
 
 
 @dataclass(frozen=True)
-class _Worker:
-    """What is done for one item, here or on another machine."""
+class _Cached:
+    """The `RecordSource` of an extractor, which computes again what the cache has lost."""
 
     extractor: Extractor
     store: RecordStore
-    device: str
-    token: str = ""  # a note by which another machine can tell that it has the same cache
 
-    def check_machine(self) -> None:
-        check_device(self.device)
-        if self.token and self.store.cache.get(self.token) is None:
-            raise InputError(
-                f"the cluster's workers do not share the cache at {self.store.cache.location};"
-                " give --cache a writable shared path or an fsspec URL"
-            )
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.store.storage, Folder)
 
-    def look_up(self, item: Item) -> _Status:
-        try:
-            digest = content_key(item, self.store.cache)
-        except UnreadableError as error:
-            return _Status(reason=str(error))
-        return _Status(digest, self.store.conversions(digest))
+    def only(self, digests: Sequence[str]) -> "_Cached":
+        return replace(self, store=self.store.only(digests))
 
-    def fill(self, task: tuple[Item, str]) -> _Status:
-        item, digest = task
-        conversions = self.store.conversions(digest)  # another run may have got here first
-        if conversions is None:
-            try:
-                conversions = self._compute(item, digest)[1]
-            except UnreadableError as error:
-                return _Status(reason=str(error))
-        return _Status(digest, conversions)
+    def read(
+        self, items: Sequence[Item], digests: Sequence[str], names: Names[str] | None
+    ) -> Iterator[tuple[int, Record]]:
+        lost = set(range(len(items)))
+        for position, record in self.store.read_many(digests, names):
+            lost.remove(position)
+            yield position, record
+        with self.store.saving():
+            for position in sorted(lost):
+                item = items[position]
+                try:
+                    record = self.compute(item, digests[position])[0]
+                except UnreadableError as error:
+                    raise InputError(
+                        f"the cache has lost {item.path}, which cannot be read now ({error});"
+                        " run again"
+                    ) from error
+                yield position, {k: v for k, v in record.items() if names is None or k in names}
 
-    def load(self, item: Item, digest: str) -> Record:
-        record = self.store.read(digest)
-        if record is not None:
-            return record
-        try:
-            return self._compute(item, digest)[0]
-        except UnreadableError as error:
-            raise InputError(
-                f"the cache has lost {item.path}, which cannot be read now ({error}); run again"
-            ) from error
-
-    def _compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
+    def compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
         picture = read_picture(replace(item, digest=digest), self.extractor.size)
         record = self.extractor(picture)
         self.store.write(digest, record, picture.conversions)
         return record, picture.conversions
 
 
+@dataclass(frozen=True)
+class _Worker:
+    """What is done for one item, here or on another machine."""
+
+    cached: _Cached
+    cache: Cache
+    notes: FileNotes
+    device: str
+    token: str  # a note by which another machine can tell that it has the same cache
+
+    def identify(self, item: Item) -> _Status:
+        try:
+            if not is_download(item):
+                return _Status(content_key(item, self.notes))
+            stamp = item.stamp or stamp_of(item.location)
+            digest = noted_key(replace(item, stamp=stamp), self.notes)
+        except UnreadableError as error:
+            return _Status(reason=str(error))
+        return _Status(digest) if digest else _Status(stamp=stamp)
+
+    @downloading_once()
+    def fill(self, task: tuple[Item, _Status]) -> _Status:
+        item, status = task
+        try:
+            digest = status.digest or content_key(replace(item, stamp=status.stamp), self.notes)
+            (conversions,) = self.cached.store.conversions([digest])
+            if conversions is not None:  # another run, or a copy of this file, got here first
+                return _Status(digest, conversions)
+            return _Status(digest, self.cached.compute(item, digest)[1], computed=True)
+        except UnreadableError as error:
+            return _Status(reason=str(error))
+
+
 def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_Status]:
     stage = "Checking the cache"
-    statuses = list(_map(_Worker.look_up, items, runtime, worker, stage, _LOOK_UPS_A_TASK))
+    statuses = list(_map(_Worker.identify, items, runtime, worker, stage, _LOOK_UPS_A_TASK))
     if runtime.cluster is not None:
         for item, status in zip(items, statuses, strict=True):
-            if status.reason is not None and worker.look_up(item).reason is None:
+            if status.reason is not None and worker.identify(item).reason is None:
                 raise InputError(
                     f"a worker cannot read {item.path} ({status.reason}); on a cluster, sources"
                     " must be at the same path on every machine, or at an fsspec URL"
                 )
+    known = [i for i, status in enumerate(statuses) if status.digest]
+    cached = worker.cached.store.conversions([statuses[i].digest for i in known])
+    for i, conversions in zip(known, cached, strict=True):
+        statuses[i] = _Status(statuses[i].digest, conversions)
     return statuses
 
 
-def _fill(tasks: list[tuple[Item, str]], worker: _Worker, runtime: Runtime) -> Iterator[_Status]:
-    stage = "Describing images"
+def _fill_all(
+    items: Sequence[Item], statuses: list[_Status], worker: _Worker, runtime: Runtime
+) -> list[_Status]:
+    """One item stands for all that have its content.
+
+    If it fails, the fault may be its own, such as having been deleted, so the others each get a
+    turn.
+    """
+    waiting = [i for i, s in enumerate(statuses) if s.conversions is None and s.reason is None]
+    turn = sorted({statuses[i].digest or i: i for i in reversed(waiting)}.values())
+    done: dict[str, _Status] = {}
+    while turn:
+        tasks = [(items[i], statuses[i]) for i in turn]
+        for i, status in zip(turn, _fill(tasks, worker, runtime), strict=True):
+            statuses[i] = status
+            if status.reason is None and (status.computed or status.digest not in done):
+                done[status.digest] = status
+        turn = [i for i in waiting if statuses[i].reason is None and statuses[i].digest not in done]
+    return [s if s.reason is not None else done.get(s.digest, s) for s in statuses]
+
+
+def _fill(
+    tasks: list[tuple[Item, _Status]], worker: _Worker, runtime: Runtime
+) -> Iterator[_Status]:
     if runtime.cluster is not None:
-        return _map(_Worker.fill, tasks, runtime, worker, stage, _IMAGES_A_CLUSTER_TASK)
+        batch = int(np.clip(len(tasks) // _CLUSTER_TASKS, *_IMAGES_A_CLUSTER_TASK))
+        return _map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch)
     if runtime.device != "cpu" and runtime.jobs is None:
         runtime = replace(runtime, jobs=_FEEDERS_A_CORE * runtime.threads)
     # The first image may download a model. On this thread, that is tried once and heeds Ctrl-C.
-    return _map(_Worker.fill, tasks, runtime, worker, stage, batch=1, alone=1)
+    return _map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch=1, alone=1)
 
 
 def _map(
@@ -225,5 +277,15 @@ def _map(
 def _each(
     method: Callable[[_Worker, T], _Status], worker: _Worker, batch: Sequence[T]
 ) -> list[_Status]:
-    worker.check_machine()
-    return [method(worker, value) for value in batch]
+    """One task. On another machine, what it has computed is saved before it ends."""
+    check_device(worker.device)
+    if worker.token and worker.cache.get(worker.token) is None:
+        raise InputError(
+            f"the cluster's workers do not share the cache at {worker.cache.location};"
+            " give --cache a writable shared path or an fsspec URL"
+        )
+    store = worker.cached.store
+    with store.saving() if store.is_copy else nullcontext():
+        statuses = [method(worker, value) for value in batch]
+    worker.notes.hand_in()
+    return statuses

@@ -1,10 +1,11 @@
-"""The feature cache: one file for each image and extractor, named by the image's content.
+"""The cache: features in shards, found by each image's content, and notes found by a key.
 
-    <root>/features-1/<extractor>/<first two digits>/<content>.record
+    <root>/features-2/<extractor>/<name>.shard
+    <root>/file-notes-1/<name>.shard
     <root>/notes-1/<first two digits>/<key>.note
 
-There is no index and no lock. Every file is written whole and carries checksums, so any number
-of runs can share a cache, and what is damaged reads as absent.
+There is no lock. Every file is written whole and carries checksums, so any number of runs can
+share a cache, and what is damaged reads as absent.
 """
 
 import atexit
@@ -12,27 +13,29 @@ import hashlib
 import os
 import shutil
 import tempfile
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from sidelight.exceptions import InputError
 from sidelight.store import records
+from sidelight.store.record_store import RecordStore
 from sidelight.store.storage import Folder, open_storage
 
-FEATURES = "features-1"
+FEATURES = "features-2"
+FILE_NOTES = "file-notes-1"
 NOTES = "notes-1"
-_HEAD = 4096  # bytes that hold the header of all but the most unusual record
 
 
 class Cache:
     """A cache at a folder or fsspec URL. Picklable and thread-safe.
 
-    `get` and `put` keep small notes that save reading a file again, such as a video's shots.
+    `get` and `put` keep what is costly to work out, such as a search's points, each in a file.
 
     Parameters
     ----------
@@ -49,16 +52,29 @@ class Cache:
     def local_folder(self) -> str | None:
         return self.location if isinstance(self.storage, Folder) else None
 
-    def store(self, extractor_key: str) -> "RecordStore":
-        return RecordStore(self, extractor_key)
+    def store(self, extractor_key: str) -> RecordStore:
+        return RecordStore(self.storage, f"{FEATURES}/{_digest(extractor_key)[:24]}")
+
+    @contextmanager
+    def file_notes(self) -> Iterator["FileNotes"]:
+        """Notes on files, which are saved by the end of the block."""
+        store = RecordStore(self.storage, FILE_NOTES)
+        try:
+            yield FileNotes(store)
+        finally:
+            with suppress(InputError):
+                store.flush()
+        store.merge_small()
 
     def get(self, key: str) -> bytes | None:
-        data = self.storage.read(note_name(key))
-        return data[4:] if data and data[:4] == _checksum(data[4:]) else None
+        try:
+            return records.unseal(self.storage.read(note_name(key)) or b"")
+        except records.DamagedRecord:
+            return None
 
     def put(self, key: str, value: bytes) -> None:
         with suppress(OSError, InputError):  # a read-only cache is still of use
-            self.storage.write(note_name(key), _checksum(value) + value)
+            self.storage.write(note_name(key), records.seal(value))
 
     def remember(
         self,
@@ -80,43 +96,41 @@ class Cache:
         return record
 
 
-class RecordStore:
-    """The records of one extractor, by content digest."""
+class FileNotes:
+    """Small notes of which there is one for each file, such as its digest. Thread-safe.
 
-    def __init__(self, cache: Cache, extractor_key: str) -> None:
-        self.cache = cache
-        self._folder = f"{FEATURES}/{_digest(extractor_key)[:24]}"
+    They are kept in shards, so that they cost no file and no request each. Get one from
+    `Cache.file_notes`. A copy that was sent to another machine must be told when to `hand_in`.
+    """
 
-    def conversions(self, digest: str) -> tuple[str, ...] | None:
-        """The conversions noted in a record, without reading its arrays; None if it is absent."""
-        for limit in (_HEAD, None):
-            head = self.cache.storage.read(self._name(digest), limit)
-            if head is None:
-                break
-            with suppress(records.DamagedRecord):
-                return records.read_conversions(head)
+    def __init__(self, store: RecordStore) -> None:
+        self._store = store
+        self._read: dict[str, list[bytes | None]] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileNotes, (self._store,)
+
+    def get(self, key: str) -> bytes | None:
+        for shard, _, (row,) in self._store.find([_digest(key)]):
+            with self._lock:
+                if shard.path not in self._read:
+                    found = shard.read(self._store.storage, range(len(shard)))
+                    self._read[shard.path] = [
+                        one["note"].tobytes() if one else None for one in found
+                    ]
+            return self._read[shard.path][row]
         return None
 
-    def read(self, digest: str) -> records.Record | None:
-        try:
-            return records.unpack(self.cache.storage.read(self._name(digest)) or b"")
-        except records.DamagedRecord:
-            return None
+    def put(self, key: str, value: bytes) -> None:
+        with suppress(InputError):  # a read-only cache is still of use
+            self._store.write(_digest(key), {"note": np.frombuffer(value, np.uint8)})
 
-    def write(
-        self, digest: str, record: Mapping[str, np.ndarray], conversions: Sequence[str] = ()
-    ) -> None:
-        try:
-            self.cache.storage.write(self._name(digest), records.pack(record, conversions))
-        except OSError as error:
-            raise InputError(
-                f"cannot write to the cache at {self.cache.location}: {error.strerror or error}."
-                " Make room with `sidelight cache prune`, or choose another place with --cache."
-                " What is cached so far is kept."
-            ) from error
-
-    def _name(self, digest: str) -> str:
-        return f"{self._folder}/{digest[:2]}/{digest}.record"
+    def hand_in(self) -> None:
+        """End a task. On a cluster's worker, which cannot know if it is the last, that saves."""
+        if self._store.is_copy:
+            with suppress(InputError):
+                self._store.flush()
 
 
 def _default_folder() -> str:
@@ -142,7 +156,3 @@ def note_name(key: str) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data, 1).to_bytes(4, "little")  # from 1, so that a file of zeros fails

@@ -1,42 +1,31 @@
-"""An array too large for memory, kept in a temporary file."""
+"""Arrays too large for memory, whose rows are read when they are asked for."""
 
 import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 
-class DiskStack:
-    """An (m, ...) array on disk, filled by `append` and then indexed like an ndarray.
+class LazyStack:
+    """An (m, ...) array that is indexed like an ndarray, and keeps nothing in memory.
 
-    Indexing reads the rows that the first index picks, and returns an ndarray. Unlike a memory
-    map, whose touched pages count as the process's memory, it keeps nothing. The file has no
-    name, so it goes even if the process is killed. Thread-safe.
+    Indexing calls `read` with the rows that the first index picks, and returns an ndarray.
     """
 
-    def __init__(self, row_shape: tuple[int, ...], dtype: DTypeLike, folder: str | None = None):
-        self.shape = (0, *row_shape)
-        self.dtype = np.dtype(dtype)
-        self.ndim = len(self.shape)
-        self._row_bytes = math.prod(row_shape) * self.dtype.itemsize
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def append(self, rows: np.ndarray) -> None:
-        with self._lock:
-            self._file.seek(self.nbytes)
-            self._file.write(np.ascontiguousarray(rows, self.dtype).data)
-            self.shape = (len(self) + len(rows), *self.shape[1:])
+    def __init__(
+        self, shape: tuple[int, ...], dtype: DTypeLike, read: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        self.shape, self.dtype, self.ndim = shape, np.dtype(dtype), len(shape)
+        self._read = read
 
     @property
     def nbytes(self) -> int:
-        return len(self) * self._row_bytes
+        return math.prod(self.shape) * self.dtype.itemsize
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -47,7 +36,7 @@ class DiskStack:
     def __getitem__(self, index: Any) -> np.ndarray:
         first, *rest = index if isinstance(index, tuple) else (index,)
         if first is Ellipsis or first is None:
-            raise IndexError("the first index of a DiskStack must pick rows")
+            raise IndexError("the first index of a LazyStack must pick rows")
         if isinstance(first, slice):
             return self._read(np.arange(*first.indices(len(self))))[:, *rest]
         wanted = np.arange(len(self))[first]
@@ -60,14 +49,33 @@ class DiskStack:
         return np.asarray(self[:], dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return np.asarray, (self[:],)  # another machine cannot see the file
+        return np.asarray, (self[:],)  # another machine may not see the rows' source
 
-    def _read(self, rows: np.ndarray) -> np.ndarray:
+
+class RowFile:
+    """Rows of one shape and type in a temporary file, written and read in any order. Thread-safe.
+
+    Unlike a memory map, whose touched pages count as the process's memory, it keeps nothing. The
+    file has no name, so it goes even if the process is killed.
+    """
+
+    def __init__(self, like: np.ndarray) -> None:
+        self._like = like
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __setitem__(self, row: int, array: np.ndarray) -> None:
+        with self._lock:
+            self._file.seek(row * self._like.nbytes)
+            self._file.write(array.tobytes())
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
         """These rows, with one read for each run of consecutive ones."""
-        out = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        out = np.empty((len(rows), *self._like.shape), self._like.dtype)
         starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
         with self._lock:
             for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
-                self._file.seek(int(rows[start]) * self._row_bytes)
+                self._file.seek(int(rows[start]) * self._like.nbytes)
                 self._file.readinto(out[start:stop].data)
         return out

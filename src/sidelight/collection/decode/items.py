@@ -7,8 +7,8 @@ from importlib.metadata import version
 from sidelight.collection.decode.dicom import PREAMBLE
 from sidelight.collection.decode.images import holds_samples, read_image, read_samples
 from sidelight.collection.decode.samples import Display, Samples
-from sidelight.collection.digests import Memo, file_digest, stream_digest
-from sidelight.collection.files import is_packed, is_url, open_file, suffix_of
+from sidelight.collection.digests import Memo, file_digest, noted_digest, stream_digest
+from sidelight.collection.files import is_packed, is_url, open_file, stamp_of, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.sources.limits import MIN_SIDE
 from sidelight.exceptions import UnreadableError
@@ -29,7 +29,21 @@ def content_key(item: Item, memo: Memo | None = None) -> str:
     """
     if item.fault:
         raise UnreadableError(item.fault)
-    return _key(item, item.image.digest() if item.image else file_digest(item.location, memo))
+    if item.image:
+        return _key(item, item.image.digest())
+    return _key(item, file_digest(item.location, memo, item.stamp))
+
+
+def is_download(item: Item) -> bool:
+    """Whether the item is a whole remote file, which costs as much to hash as to fetch."""
+    is_file = not item.fault and item.image is None and item.time is None
+    return is_file and is_url(item.location) and not is_packed(item.location)
+
+
+def noted_key(item: Item, memo: Memo) -> str | None:
+    """`content_key` of a file, if the memo has its digest."""
+    digest = noted_digest(item.location, memo, item.stamp or stamp_of(item.location))
+    return digest and _key(item, digest)
 
 
 def read_picture(item: Item, size: int) -> Picture:

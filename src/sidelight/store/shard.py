@@ -1,0 +1,199 @@
+"""One file that holds many images' records, laid out so that an array is read by itself.
+
+A shard is a header and then a column for each array. A column is a run of blocks, each of which
+holds a few images' rows, compressed and behind a checksum. The arrays whose shape varies share the
+last column, with a block for each image. A shard is never changed once it is written.
+"""
+
+import json
+import math
+import re
+import secrets
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
+
+from sidelight.store import records
+from sidelight.store.records import DamagedRecord, Record
+from sidelight.store.storage import Storage
+
+NAME = re.compile(r"[0-9a-f]{28}-(?P<rows>\d+)-(?P<header>\d+)\.shard")
+"""The time of writing and a random number; the number of rows; and the header's length."""
+
+_BLOCK = 16 * 1024  # bytes before compression; a larger block wastes more when one row is wanted
+
+
+class Entry(NamedTuple):
+    """One row: an image's SHA-256 in hex, its arrays, and what was done to decode it."""
+
+    digest: str
+    record: Record
+    conversions: tuple[str, ...] = ()
+
+
+class _Column(NamedTuple):
+    """A row's type and shape, the rows in a block, and the number of the first block."""
+
+    dtype: str
+    shape: list[int]
+    step: int
+    first: int
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """A shard's header.
+
+    Attributes
+    ----------
+    keys : (n, 4) uint64, each row's digest.
+    names : all the arrays, in their order. Those without a column vary in shape.
+    offsets : where each block starts in the file, and where the last one ends.
+    """
+
+    path: str
+    keys: np.ndarray
+    names: list[str]
+    columns: dict[str, _Column]
+    offsets: np.ndarray
+    _conversions: list[tuple[str, ...]]
+    _codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @classmethod
+    def write(cls, storage: Storage, folder: str, entries: Sequence[Entry]) -> "Shard":
+        rows = [entry.record for entry in entries]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        columns: dict[str, _Column] = {}
+        blocks: list[bytes] = []
+        for name in filter(lambda name: _is_regular(rows, name), names):
+            values = np.array([row[name] for row in rows])
+            step = max(1, _BLOCK // max(1, values[0].nbytes))
+            columns[name] = _Column(values.dtype.str, list(values.shape[1:]), step, len(blocks))
+            values = _to_differences(values)
+            blocks += [_compress(values[i : i + step].tobytes()) for i in range(0, len(rows), step)]
+        if len(columns) < len(names):
+            rests = ({name: row[name] for name in row if name not in columns} for row in rows)
+            blocks += [_compress(records.pack(rest)) for rest in rests]
+
+        kinds = {kind: i for i, kind in enumerate({entry.conversions for entry in entries})}
+        layout = json.dumps([names, columns, list(kinds)]).encode()
+        header = records.pack(
+            {
+                "layout": np.frombuffer(layout, np.uint8),
+                "keys": keys_of([entry.digest for entry in entries]),
+                "codes": np.array([kinds[entry.conversions] for entry in entries], "<u2"),
+                "lengths": np.array([len(block) for block in blocks], "<u4"),
+            }
+        )
+        path = f"{folder}/{time.time_ns():016x}{secrets.token_hex(6)}-{len(rows)}-{len(header)}"
+        storage.write(f"{path}.shard", b"".join([header, *blocks]))
+        return cls._parse(f"{path}.shard", header)
+
+    @classmethod
+    def open(cls, storage: Storage, path: str) -> "Shard | None":
+        """None if the file is not a shard, is gone, or has a damaged header."""
+        if not (named := NAME.fullmatch(path.rpartition("/")[2])):
+            return None
+        try:
+            return cls._parse(path, *storage.read_spans(path, [(0, int(named["header"]))]))
+        except DamagedRecord:
+            return None
+
+    @classmethod
+    def _parse(cls, path: str, header: bytes) -> "Shard":
+        parts = records.unpack(header)
+        names, columns, kinds = json.loads(parts["layout"].tobytes())
+        return cls(
+            path,
+            parts["keys"],
+            names,
+            {name: _Column(*column) for name, column in columns.items()},
+            np.cumsum(np.r_[len(header), parts["lengths"]], dtype=np.int64),
+            [tuple(kind) for kind in kinds],
+            parts["codes"],
+        )
+
+    def conversions(self, row: int) -> tuple[str, ...]:
+        return self._conversions[self._codes[row]]
+
+    def read(
+        self, storage: Storage, rows: Sequence[int], names: Collection[str] | None = None
+    ) -> list[Record | None]:
+        """These rows' records, or only the arrays named. None where one is damaged or gone."""
+        wanted = [name for name in self.names if names is None or name in names]
+        columns = {name: self.columns[name] for name in wanted if name in self.columns}
+        last = len(self.offsets) - 1 - len(self) if len(columns) < len(wanted) else None
+        needed = {column.first + row // column.step for column in columns.values() for row in rows}
+        numbers = sorted(needed.union(() if last is None else (last + row for row in rows)))
+        spans = self.offsets[np.add.outer(np.array(numbers, np.intp), [0, 1])].tolist()
+        blocks = dict(zip(numbers, storage.read_spans(self.path, spans), strict=True))
+        decoded: dict[int, np.ndarray] = {}
+
+        def arrays(row: int) -> Iterator[tuple[str, np.ndarray]]:
+            rest = {} if last is None else records.unpack(_expand(blocks[last + row]))
+            for name in wanted:
+                if column := columns.get(name):
+                    number, at = column.first + row // column.step, row % column.step
+                    if number not in decoded:
+                        decoded[number] = _rows_of(_expand(blocks[number]), column)
+                    yield name, decoded[number][at, ...].copy()
+                elif name in rest:
+                    yield name, rest[name]
+
+        def record(row: int) -> Record | None:
+            try:
+                return dict(arrays(row))
+            except DamagedRecord:
+                return None
+
+        return list(map(record, rows))
+
+    def entries(self, storage: Storage) -> Iterator[Entry]:
+        """Every row that is whole."""
+        for row, record in enumerate(self.read(storage, range(len(self)))):
+            if record is not None:
+                yield Entry(self.keys[row].tobytes().hex(), record, self.conversions(row))
+
+
+def keys_of(digests: Sequence[str]) -> np.ndarray:
+    """(n, 4) uint64 for n SHA-256 digests in hex."""
+    return np.frombuffer(bytes.fromhex("".join(digests)), "<u8").reshape(len(digests), 4)
+
+
+def _is_regular(rows: Sequence[Record], name: str) -> bool:
+    kinds = {(row[name].shape, row[name].dtype) if name in row else None for row in rows}
+    return len(kinds) == 1 and rows[0][name].size > 0
+
+
+def _compress(data: bytes) -> bytes:
+    return records.seal(bytes(imagecodecs.zstd_encode(data, 1)))
+
+
+def _expand(block: bytes) -> bytes:
+    return bytes(imagecodecs.zstd_decode(records.unseal(block)))
+
+
+def _is_picture(dtype: np.dtype, shape: Sequence[int]) -> bool:
+    return dtype == np.uint8 and len(shape) == 3
+
+
+def _to_differences(values: np.ndarray) -> np.ndarray:
+    """Pictures (n, h, w, c) as (n, h, c, w) steps from line to line, which compress better."""
+    if not _is_picture(values.dtype, values.shape[1:]):
+        return values
+    return np.diff(values, axis=1, prepend=np.uint8(0)).swapaxes(2, 3)
+
+
+def _rows_of(data: bytes, column: _Column) -> np.ndarray:
+    values = np.frombuffer(data, column.dtype)
+    if not _is_picture(values.dtype, column.shape):
+        return values.reshape(len(values) // math.prod(column.shape), *column.shape)
+    height, width, channels = column.shape
+    return values.reshape(-1, height, channels, width).cumsum(1, np.uint8).swapaxes(2, 3)
