@@ -34,6 +34,10 @@ def save(store, digest, record=RECORD, conversions=()):
         store.write(digest, record, conversions)
 
 
+def read(store, digests, names):
+    return dict(pair for batch in store.read_many(digests, names) for pair in batch.records())
+
+
 def random_records(count):
     rng = np.random.default_rng(0)
     return {
@@ -74,7 +78,7 @@ def test_any_rows_and_arrays_are_read_across_shards(cache, monkeypatch, names):
         for digest, record in written.items():
             store.write(digest, record)
     asked = [*np.random.default_rng(1).choice(list(written), 30), A]
-    found = dict(cache.store("one").read_many(asked, names))
+    found = read(cache.store("one"), asked, names)
     assert sorted(found) == list(range(30))
     for position, record in found.items():
         whole = written[asked[position]]
@@ -90,8 +94,8 @@ def test_one_array_is_read_without_the_others(cache, tmp_path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1  # in one row of "wide"
     path.write_bytes(data)
-    assert len(dict(store.read_many(list(written), ["picture", "narrow", "ragged"]))) == 20
-    assert len(dict(store.read_many(list(written), ["wide"]))) == 19
+    assert len(read(store, list(written), ["picture", "narrow", "ragged"])) == 20
+    assert len(read(store, list(written), ["wide"])) == 19
 
 
 def test_objects_are_never_stored(cache):
@@ -103,7 +107,7 @@ def test_damage_anywhere_reads_as_absent(cache, tmp_path):
     save(cache.store("one"), A)
     cache.put("key", b"value")
     assert cache.get("key") == b"value"
-    for pattern, read in [
+    for pattern, attempt in [
         ("*.shard", lambda: cache.store("one").read(A)),
         ("*.note", lambda: cache.get("key")),
     ]:
@@ -113,7 +117,7 @@ def test_damage_anywhere_reads_as_absent(cache, tmp_path):
             flipped = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
             for damaged in (whole[:at], bytes(at), flipped):
                 path.write_bytes(damaged)
-                assert read() is None
+                assert attempt() is None
 
 
 def test_notes_on_files_share_a_shard(cache, tmp_path):

@@ -12,8 +12,8 @@ at = np.s_
 @pytest.fixture
 def stack():
     file = RowFile(ARRAY[0])
-    for row in (4, 0, 6, 1, 2, 5, 3):
-        file[row] = ARRAY[row]
+    for rows in ([4, 0, 6], [1, 2, 5, 3]):
+        file[rows] = ARRAY[rows]
     return LazyStack(ARRAY.shape, ARRAY.dtype, file.read)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sidelight.collection import Item
 from sidelight.store.records import Record
+from sidelight.store.shard import Batch
 from sidelight.store.stack import LazyStack, RowFile
 
 Stack = np.ndarray | LazyStack
@@ -27,8 +28,8 @@ class RecordSource(Protocol):
 
     def read(
         self, items: Sequence[Item], digests: Sequence[str], names: Collection[str] | None
-    ) -> Iterator[tuple[int, Record]]:
-        """Each image's position and its arrays, or those of them named, in any order."""
+    ) -> Iterator[Batch]:
+        """Every image's arrays, or those of them named, in any order."""
 
     def only(self, digests: Sequence[str]) -> "RecordSource":
         """As much of this as another machine needs to read these images."""
@@ -65,13 +66,12 @@ class Features:
 
     def record(self, index: int, names: Collection[str] | None = None) -> Record:
         """One image's arrays, or those named. What was damaged or pruned is computed again."""
-        return dict(self._read([index], names))[0]
+        return self._records([index], names)[0]
 
     def records(self, names: Collection[str] | None = None) -> Iterator[Record]:
         """Every `record`, in order."""
         for start in range(0, len(self), _RECORDS_AT_ONCE):
-            found = dict(self._read(range(len(self))[start : start + _RECORDS_AT_ONCE], names))
-            yield from map(found.pop, range(len(found)))
+            yield from self._records(range(len(self))[start : start + _RECORDS_AT_ONCE], names)
 
     def take(self, indices: ArrayLike) -> "Features":
         """These images alone, by position or by mask. The skipped items stay listed."""
@@ -130,15 +130,18 @@ class Features:
     def _fill(
         self, targets: Mapping[str, np.ndarray | RowFile], like: Record, rows: Sequence[int]
     ) -> None:
-        for position, record in self._read(rows, targets.keys()) if targets else ():
+        for batch in self._read(rows, targets.keys()) if targets else ():
             for name, target in targets.items():
-                array, first = record.get(name), like[name]
-                if array is None or array.shape != first.shape or array.dtype != first.dtype:
-                    raise ValueError(f"{name!r} varies from image to image; use record()")
-                target[position] = array
+                values, first = batch.arrays.get(name, [None]), like[name]
+                for one in values[:1] if isinstance(values, np.ndarray) else values:
+                    if one is None or one.shape != first.shape or one.dtype != first.dtype:
+                        raise ValueError(f"{name!r} varies from image to image; use record()")
+                target[batch.positions] = values
 
-    def _read(
-        self, rows: Sequence[int], names: Collection[str] | None
-    ) -> Iterator[tuple[int, Record]]:
+    def _records(self, rows: Sequence[int], names: Collection[str] | None) -> list[Record]:
+        found = dict(pair for batch in self._read(rows, names) for pair in batch.records())
+        return [found[position] for position in range(len(rows))]
+
+    def _read(self, rows: Sequence[int], names: Collection[str] | None) -> Iterator[Batch]:
         items, digests = [self.items[row] for row in rows], [self.digests[row] for row in rows]
         return self._source.read(items, digests, names)

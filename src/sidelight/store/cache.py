@@ -67,10 +67,7 @@ class Cache:
         store.merge_small()
 
     def get(self, key: str) -> bytes | None:
-        try:
-            return records.unseal(self.storage.read(note_name(key)) or b"")
-        except records.DamagedRecord:
-            return None
+        return records.unseal(self.storage.read(note_name(key)) or b"")
 
     def put(self, key: str, value: bytes) -> None:
         with suppress(OSError, InputError):  # a read-only cache is still of use
@@ -105,7 +102,7 @@ class FileNotes:
 
     def __init__(self, store: RecordStore) -> None:
         self._store = store
-        self._read: dict[str, list[bytes | None]] = {}
+        self._read: dict[str, dict[int, bytes]] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,11 +112,9 @@ class FileNotes:
         for shard, _, (row,) in self._store.find([_digest(key)]):
             with self._lock:
                 if shard.path not in self._read:
-                    found = shard.read(self._store.storage, range(len(shard)))
-                    self._read[shard.path] = [
-                        one["note"].tobytes() if one else None for one in found
-                    ]
-            return self._read[shard.path][row]
+                    found = shard.read(self._store.storage, range(len(shard))).records()
+                    self._read[shard.path] = {row: one["note"].tobytes() for row, one in found}
+            return self._read[shard.path].get(row)
         return None
 
     def put(self, key: str, value: bytes) -> None:

@@ -7,6 +7,7 @@ that replaces a damaged one hides it.
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ import numpy as np
 from sidelight.exceptions import InputError
 from sidelight.store import records
 from sidelight.store.records import Record
-from sidelight.store.shard import Entry, Shard, keys_of
+from sidelight.store.shard import Batch, Entry, Shard, keys_of
 from sidelight.store.storage import DAY, Storage
 
 # A shard is written when any of these is reached. The last bounds the work that a kill can lose.
@@ -57,11 +58,13 @@ class _Index:
         if not self.shards or not digests:
             return
         keys = keys_of(digests)
-        at = np.minimum(np.searchsorted(self.words, keys[:, 0]), len(self.words) - 1)
+        at = np.minimum(self.words.searchsorted(keys[:, 0]), len(self.words) - 1)
         numbers, rows = self.places[at].T
-        order = np.argsort(numbers, kind="stable")
-        for some in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            shard = self.shards[numbers[some[0]]]
+        groups = defaultdict(list)
+        for position, number in enumerate(numbers.tolist()):
+            groups[number].append(position)
+        for number in sorted(groups):
+            shard, some = self.shards[number], np.array(groups[number])
             if len(held := some[(shard.keys[rows[some]] == keys[some]).all(axis=1)]):
                 yield shard, held.tolist(), rows[held].tolist()
 
@@ -129,35 +132,31 @@ class RecordStore:
             yield found
 
     def read(self, digest: str) -> Record | None:
-        return dict(self._read_many([digest], None)).get(0)
+        batches = self._read_many([digest], None)
+        return next((record for batch in batches for _, record in batch.records()), None)
 
     def read_many(
         self, digests: Sequence[str], names: Collection[str] | None = None
-    ) -> Iterator[tuple[int, Record]]:
-        """The position and record of each digest that is here and whole, a shard at a time.
+    ) -> Iterator[Batch]:
+        """The records that are here and whole, or only the arrays named, a shard at a time.
 
-        With `names`, the other arrays are not read. What is not where it was, as after another
-        run has merged shards, is looked for once more.
+        What is not where it was, as after another run has merged shards, is looked for once more.
         """
-        missed = dict.fromkeys(range(len(digests)))
-        for position, record in self._read_many(digests, names):
-            del missed[position]
-            yield position, record
-        if missed and self.index is not self.refresh():
-            positions = list(missed)
-            for at, record in self._read_many([digests[i] for i in positions], names):
-                yield positions[at], record
+        found = np.zeros(len(digests), bool)
+        for batch in self._read_many(digests, names):
+            found[batch.positions] = True
+            yield batch
+        if not found.all() and self.index is not self.refresh():
+            missed = np.flatnonzero(~found).tolist()
+            for batch in self._read_many([digests[i] for i in missed], names):
+                yield batch.at(missed)
 
-    def _read_many(
-        self, digests: Sequence[str], names: Collection[str] | None
-    ) -> Iterator[tuple[int, Record]]:
-
-        def read(found: tuple[Shard, list[int], list[int]]) -> Iterator[tuple[int, Record | None]]:
+    def _read_many(self, digests: Sequence[str], names: Collection[str] | None) -> Iterator[Batch]:
+        def read(found: tuple[Shard, list[int], list[int]]) -> Batch:
             shard, positions, rows = found
-            return zip(positions, shard.read(self.storage, rows, names), strict=True)
+            return shard.read(self.storage, rows, names).at(positions)
 
-        for pairs in self.storage.map(read, list(self.find(digests))):
-            yield from ((position, record) for position, record in pairs if record is not None)
+        return (b for b in self.storage.map(read, list(self.find(digests))) if b.positions)
 
     def write(
         self, digest: str, record: Mapping[str, np.ndarray], conversions: Sequence[str] = ()

@@ -63,11 +63,10 @@ def seal(data: bytes) -> bytes:
     return _checksum(data) + data
 
 
-def unseal(sealed: bytes) -> bytes:
+def unseal(sealed: bytes) -> bytes | None:
+    """None if they are damaged."""
     data = sealed[4:]
-    if sealed[:4] != _checksum(data):
-        raise DamagedRecord
-    return data
+    return data if sealed[:4] == _checksum(data) else None
 
 
 def _checksum(data: bytes) -> bytes:

@@ -6,13 +6,12 @@ last column, with a block for each image. A shard is never changed once it is wr
 """
 
 import json
-import math
 import re
 import secrets
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -33,6 +32,29 @@ class Entry(NamedTuple):
     digest: str
     record: Record
     conversions: tuple[str, ...] = ()
+
+
+class Batch(NamedTuple):
+    """Some of the records that were asked for.
+
+    Attributes
+    ----------
+    positions : (k,) where each was in the request.
+    arrays : by name, a (k, ...) array; or a list, with None for a record that lacks it.
+    """
+
+    positions: list[int]
+    arrays: dict[str, Any]
+
+    def records(self) -> Iterator[tuple[int, Record]]:
+        """Each position, and arrays that do not keep the whole batch in memory."""
+        for i, position in enumerate(self.positions):
+            arrays = ((name, values[i]) for name, values in self.arrays.items())
+            yield position, {name: np.array(array) for name, array in arrays if array is not None}
+
+    def at(self, positions: Sequence[int]) -> "Batch":
+        """Placed in a larger request, of which the one that it answers was these `positions`."""
+        return Batch([positions[i] for i in self.positions], self.arrays)
 
 
 class _Column(NamedTuple):
@@ -125,41 +147,50 @@ class Shard:
 
     def read(
         self, storage: Storage, rows: Sequence[int], names: Collection[str] | None = None
-    ) -> list[Record | None]:
-        """These rows' records, or only the arrays named. None where one is damaged or gone."""
+    ) -> Batch:
+        """These rows' arrays, or only those named. A row that is damaged or gone is left out."""
         wanted = [name for name in self.names if names is None or name in names]
         columns = {name: self.columns[name] for name in wanted if name in self.columns}
-        last = len(self.offsets) - 1 - len(self) if len(columns) < len(wanted) else None
-        needed = {column.first + row // column.step for column in columns.values() for row in rows}
-        numbers = sorted(needed.union(() if last is None else (last + row for row in rows)))
-        spans = self.offsets[np.add.outer(np.array(numbers, np.intp), [0, 1])].tolist()
-        blocks = dict(zip(numbers, storage.read_spans(self.path, spans), strict=True))
-        decoded: dict[int, np.ndarray] = {}
+        homes = {name: [c.first + row // c.step for row in rows] for name, c in columns.items()}
+        last = len(self.offsets) - 1 - len(self)
+        rest = [last + row for row in rows] if len(columns) < len(wanted) else []
+        needed = set(rest).union(*homes.values())
+        blocks = self._whole_blocks(storage, sorted(needed))
+        positions = list(range(len(rows)))
+        if len(blocks) < len(needed):
+            for numbers in filter(None, (rest, *homes.values())):
+                positions = [i for i in positions if numbers[i] in blocks]
+            if not positions:
+                return Batch([], {})
 
-        def arrays(row: int) -> Iterator[tuple[str, np.ndarray]]:
-            rest = {} if last is None else records.unpack(_expand(blocks[last + row]))
-            for name in wanted:
-                if column := columns.get(name):
-                    number, at = column.first + row // column.step, row % column.step
-                    if number not in decoded:
-                        decoded[number] = _rows_of(_expand(blocks[number]), column)
-                    yield name, decoded[number][at, ...].copy()
-                elif name in rest:
-                    yield name, rest[name]
-
-        def record(row: int) -> Record | None:
-            try:
-                return dict(arrays(row))
-            except DamagedRecord:
-                return None
-
-        return list(map(record, rows))
+        rests = [records.unpack(_expand(blocks[rest[i]])) for i in positions if rest]
+        arrays: dict[str, Any] = {}
+        for name in wanted:
+            if column := columns.get(name):
+                arrays[name] = self._rows_of(column, blocks, [rows[i] for i in positions])
+            else:
+                arrays[name] = [one.get(name) for one in rests]
+        return Batch(positions, arrays)
 
     def entries(self, storage: Storage) -> Iterator[Entry]:
         """Every row that is whole."""
-        for row, record in enumerate(self.read(storage, range(len(self)))):
-            if record is not None:
-                yield Entry(self.keys[row].tobytes().hex(), record, self.conversions(row))
+        for row, record in self.read(storage, range(len(self))).records():
+            yield Entry(self.keys[row].tobytes().hex(), record, self.conversions(row))
+
+    def _whole_blocks(self, storage: Storage, numbers: list[int]) -> dict[int, bytes]:
+        spans = self.offsets[np.add.outer(np.array(numbers, np.intp), [0, 1])].tolist()
+        sealed = zip(numbers, storage.read_spans(self.path, spans), strict=True)
+        return {number: block for number, data in sealed if (block := records.unseal(data))}
+
+    def _rows_of(self, column: _Column, blocks: dict[int, bytes], rows: list[int]) -> np.ndarray:
+        """All the blocks that hold them are expanded in one call."""
+        step = column.step
+        starts = {number: i * step for i, number in enumerate(sorted({r // step for r in rows}))}
+        count = sum(min(step, len(self) - number * step) for number in starts)
+        values = np.empty((count, *column.shape), column.dtype)
+        data = b"".join(blocks[column.first + number] for number in starts)
+        imagecodecs.zstd_decode(data, out=values.reshape(-1).view(np.uint8).data)
+        return _from_differences(values[[starts[row // step] + row % step for row in rows]])
 
 
 def keys_of(digests: Sequence[str]) -> np.ndarray:
@@ -177,23 +208,27 @@ def _compress(data: bytes) -> bytes:
 
 
 def _expand(block: bytes) -> bytes:
-    return bytes(imagecodecs.zstd_decode(records.unseal(block)))
+    return bytes(imagecodecs.zstd_decode(block))
 
 
-def _is_picture(dtype: np.dtype, shape: Sequence[int]) -> bool:
-    return dtype == np.uint8 and len(shape) == 3
+def _are_pictures(values: np.ndarray) -> bool:
+    return values.dtype == np.uint8 and values.ndim == 4
 
 
 def _to_differences(values: np.ndarray) -> np.ndarray:
     """Pictures (n, h, w, c) as (n, h, c, w) steps from line to line, which compress better."""
-    if not _is_picture(values.dtype, values.shape[1:]):
+    if not _are_pictures(values):
         return values
     return np.diff(values, axis=1, prepend=np.uint8(0)).swapaxes(2, 3)
 
 
-def _rows_of(data: bytes, column: _Column) -> np.ndarray:
-    values = np.frombuffer(data, column.dtype)
-    if not _is_picture(values.dtype, column.shape):
-        return values.reshape(len(values) // math.prod(column.shape), *column.shape)
-    height, width, channels = column.shape
-    return values.reshape(-1, height, channels, width).cumsum(1, np.uint8).swapaxes(2, 3)
+def _from_differences(values: np.ndarray) -> np.ndarray:
+    """The inverse, in place, for steps that were read into the pictures' own shape."""
+    if _are_pictures(values):
+        count, height, width, channels = values.shape
+        planes = values.reshape(count, height, channels, width).copy()
+        for line in range(1, height):  # several times as fast as cumsum
+            planes[:, line] += planes[:, line - 1]
+        for channel in range(channels):
+            values[..., channel] = planes[:, :, channel]
+    return values

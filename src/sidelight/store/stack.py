@@ -4,7 +4,7 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,10 +65,11 @@ class RowFile:
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def __setitem__(self, row: int, array: np.ndarray) -> None:
+    def __setitem__(self, rows: Sequence[int], arrays: Iterable[np.ndarray]) -> None:
         with self._lock:
-            self._file.seek(row * self._like.nbytes)
-            self._file.write(array.tobytes())
+            for row, array in zip(rows, arrays, strict=True):
+                self._file.seek(row * self._like.nbytes)
+                self._file.write(array.tobytes())
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """These rows, with one read for each run of consecutive ones."""
