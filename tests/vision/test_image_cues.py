@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 from benchmarks.alterations import ALTERATIONS, COLUMNS, measures, saved
-from sidelight.vision.cues import WHOLE_IMAGE
+from sidelight.vision.cues import WHOLE_IMAGE, cast, saturation
 from sidelight.vision.describe import Describer
 from sidelight.vision.settings import VisionSettings
 
@@ -105,3 +105,20 @@ def test_a_lone_bar_is_measured_and_is_no_frame():
 def test_sepia_is_as_monochrome_as_grey():
     sepia = np.asarray(PHOTOS[0].convert("L"))[..., None] * np.array([1, 0.85, 0.6])
     assert towards("monochrome or tinted", Image.fromarray(sepia.astype(np.uint8))) == 0
+
+
+@pytest.mark.parametrize("greys", [[7], [0, 255], [0, 254, 255], range(256)])
+def test_the_variety_of_hues_is_a_least_squares_residual(greys):
+    rng = np.random.default_rng(0)
+    planes = np.column_stack([rng.choice(greys, 3000), rng.integers(0, 256, (3000, 2))])
+    basis = np.vander(planes[:, 0] / 128 - 1, 3)
+    residual = planes[:, 1:] - basis @ np.linalg.lstsq(basis, planes[:, 1:])[0]
+    found = saturation._unexplained(planes.astype(np.uint8), np.zeros((5, 5)))
+    assert found == pytest.approx(np.sqrt(np.mean(residual**2)))
+
+
+def test_the_commonest_hue_is_that_of_most_of_the_weight():
+    gains = np.array([[0.25, -0.125, 3], [0, 0, 0], [-0.125, 0.25, 0]])  # the last is out of reach
+    colours, weights = np.exp(gains, dtype="f4"), np.array([10, 1, 100], "f4")
+    found = cast._commonest_hue(colours, weights, blur=0.02, spread=100)
+    assert found == pytest.approx(gains[:, 0], abs=1e-3)

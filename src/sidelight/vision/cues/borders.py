@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from sidelight.jit import compiled
 from sidelight.vision.cues.cue import Cue, Measure
 from sidelight.vision.cues.planes import grey
 from sidelight.vision.scene import Scene
@@ -18,6 +19,8 @@ TOLERANCE = 10
 """Grey levels by which a pixel of a bar may differ from the bar's colour."""
 
 GRID = 24
+_RADIUS = np.linspace(-1, 1, GRID + 1)[1:-1, None]
+_OUTER = np.abs(_RADIUS[:, 0]) > 0.3
 
 
 def borders(scene: Scene) -> np.ndarray:
@@ -27,12 +30,13 @@ def borders(scene: Scene) -> np.ndarray:
     a dark or pale part of the picture.
     """
     pixels = scene.pixels
-    turned = cv2.transpose(pixels)
-    widths = np.array([_bar(side) for side in (pixels, pixels[::-1], turned, turned[::-1])])
-    frame = np.sort(widths)[1]
-    pair = 0 if frame else widths.reshape(2, 2).min(axis=1).max()
-    lone = 0 if frame or pair else widths.max()
-    return np.append(np.array([frame, pair, lone]) / min(pixels.shape[:2]), _vignette(scene))
+    turned = pixels.swapaxes(0, 1)
+    widths = [_bar(side) for side in (pixels, pixels[::-1], turned, turned[::-1])]
+    frame = sorted(widths)[1]
+    pair = 0 if frame else max(min(widths[:2]), min(widths[2:]))
+    lone = 0 if frame or pair else max(widths)
+    shorter = min(pixels.shape[:2])
+    return np.array([frame / shorter, pair / shorter, lone / shorter, _vignette(scene)])
 
 
 def _bar(pixels: np.ndarray) -> int:
@@ -40,19 +44,35 @@ def _bar(pixels: np.ndarray) -> int:
 
     A plain backdrop or a clear sky has one colour too, but ends bit by bit.
     """
-    rows = np.ascontiguousarray(pixels[: len(pixels) * 9 // 20, :: 1 + pixels.shape[1] // 64])
-    colour = np.sort(rows[0], axis=0)[rows.shape[1] // 2].astype(float)
-
-    def share_unlike(tolerance: int) -> np.ndarray:
-        return 1 - cv2.inRange(rows, colour - tolerance, colour + tolerance).mean(axis=1) / 255
-
-    unlike = share_unlike(TOLERANCE)
-    end = int(np.argmax(unlike > 0.3))
+    rows = pixels[: len(pixels) * 9 // 20, :: 1 + pixels.shape[1] // 64]
+    colour = np.sort(rows[0], axis=0)[rows.shape[1] // 2].astype(np.int64)
+    end = _first_unlike(rows, colour)
     if end == 0:
         return 0
     # JPEG rings, and smears colour, for a few pixels before the edge.
-    clear = share_unlike(2 * TOLERANCE)[end - 1 : end + 4]
-    return end + int(np.diff(clear).argmax()) if clear.max() - clear[0] > 0.45 else 0
+    near = range(len(rows))[end - 1 : end + 4]
+    clear = [_share_unlike(rows, row, colour, 2 * TOLERANCE) for row in near]
+    return end + int(np.diff(clear).argmax()) if max(clear) - clear[0] > 0.45 else 0
+
+
+@compiled()
+def _first_unlike(rows: np.ndarray, colour: np.ndarray) -> int:
+    """The first row that does not have the colour, or 0 if they all do."""
+    for row in range(len(rows)):
+        if _share_unlike(rows, row, colour, np.int64(TOLERANCE)) > 0.3:
+            return row
+    return 0
+
+
+@compiled()
+def _share_unlike(rows: np.ndarray, row: int, colour: np.ndarray, tolerance: int) -> float:
+    alike = 0
+    for x in range(rows.shape[1]):
+        furthest = 0
+        for c in range(3):
+            furthest = max(furthest, abs(rows[row, x, c] - colour[c]))
+        alike += furthest <= tolerance
+    return 1 - 255 * alike / rows.shape[1] / 255
 
 
 def _vignette(scene: Scene) -> float:
@@ -62,11 +82,11 @@ def _vignette(scene: Scene) -> float:
     averaged with its mirror images, which cancels light that comes from one side.
     """
     cells = cv2.resize(scene.shared(grey), (GRID, GRID), interpolation=cv2.INTER_AREA)
-    steps = [np.diff(np.log(plane + 8.0), axis=0) for plane in (cells, cells.T)]
-    radius = np.linspace(-1, 1, GRID + 1)[1:-1, None]
-    outer = np.abs(radius[:, 0]) > 0.3
-    slopes = [((step - step[::-1])[outer] / radius[outer]) * GRID / 4 for step in steps]
-    return -max(float(np.median(slope)) for slope in slopes)
+    logs = np.log(np.array([cells, cells.T]) + 8.0)
+    steps = logs[:, 1:] - logs[:, :-1]
+    slopes = np.sort(((steps - steps[:, ::-1])[:, _OUTER] / _RADIUS[_OUTER]).reshape(2, -1))
+    middle = slopes.shape[1] // 2
+    return -float((slopes[:, middle - 1 : middle + 1] * GRID / 4).sum(axis=1).max()) / 2
 
 
 CUE = Cue("borders", "borders", "image", borders, MEASURES)

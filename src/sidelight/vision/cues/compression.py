@@ -5,6 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from sidelight.jit import compiled
 from sidelight.vision.cues.cue import Cue, Measure
 from sidelight.vision.cues.planes import full_grey, step_profiles
 from sidelight.vision.scene import Scene
@@ -30,6 +31,9 @@ DETAIL_PER_MEAN = 12 / 16
 
 UNSEEN_SEAMS = 0.35
 """Blockiness up to this is chance, or is left by a JPEG of high quality."""
+
+_DIGITS = (LARGEST_COEFFICIENT + 1) ** np.arange(len(FREQUENCIES))
+_SCORE_NEEDED = np.interp(MEAN_STEPS, (40, 64), (4.3, 5.6))
 
 
 def compression(scene: Scene) -> np.ndarray:
@@ -76,16 +80,42 @@ def _quantisation_step(luma: np.ndarray) -> float:
         np.arange(0, rows * columns, 1 + rows * columns // MOST_BLOCKS), columns
     )
     basis, cosines, counted = _tables()
-    coefficients = np.abs(np.rint(blocks[row, :, column].reshape(-1, BLOCK * BLOCK) @ basis))
-    coefficients = np.minimum(coefficients, LARGEST_COEFFICIENT).astype(np.int64)
-    # A drawing repeats a few blocks many times, and a few values fit some step by chance.
-    codes = coefficients @ (LARGEST_COEFFICIENT + 1) ** np.arange(len(FREQUENCIES))
-    coefficients = coefficients[np.unique(codes, return_index=True)[1]]
-    counts = np.array([np.bincount(c, minlength=len(cosines) + 1)[:-1] for c in coefficients.T])
-    agreement, votes = counts.astype(np.float32) @ cosines, counts.astype(np.float32) @ counted
+    coefficients = blocks[row, :, column].reshape(-1, BLOCK * BLOCK).astype(np.float32) @ basis
+    coefficients = np.minimum(np.abs(np.rint(coefficients)), LARGEST_COEFFICIENT).astype(np.int64)
+    counts = np.zeros((len(FREQUENCIES), LARGEST_COEFFICIENT + 1), np.float32)
+    agreement, votes = np.zeros((2, len(FREQUENCIES), len(STEPS)), np.float32)
+    _vote(np.sort(coefficients @ _DIGITS), cosines, counted, counts, agreement, votes)
     fits = agreement > np.maximum(0.6 * votes, 3 * np.sqrt(votes))
-    best = np.where(fits, agreement, 0).argmax(axis=1)
-    return float(np.median(STEPS[best]))
+    best = sorted((agreement * fits).argmax(axis=1).tolist())
+    return float(STEPS[best[len(best) // 2]])
+
+
+@compiled()
+def _vote(
+    codes: np.ndarray,
+    cosines: np.ndarray,
+    counted: np.ndarray,
+    counts: np.ndarray,
+    agreement: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """Sum the tables' rows for each frequency, over blocks whose coefficients are `_DIGITS`.
+
+    Equal blocks count once: a drawing repeats a few many times, and those fit some step by chance.
+    """
+    for block in range(len(codes)):
+        if block == 0 or codes[block] != codes[block - 1]:
+            code = codes[block]
+            for frequency in range(len(counts)):
+                counts[frequency, code % (LARGEST_COEFFICIENT + 1)] += 1
+                code //= LARGEST_COEFFICIENT + 1
+    for frequency in range(len(counts)):
+        for value in range(LARGEST_COEFFICIENT):
+            count = counts[frequency, value]
+            if count > 0:
+                for step in range(cosines.shape[1]):
+                    agreement[frequency, step] += count * cosines[value, step]
+                    votes[frequency, step] += count * counted[value, step]
 
 
 def _banding_step(luma: np.ndarray) -> float:
@@ -98,16 +128,17 @@ def _banding_step(luma: np.ndarray) -> float:
     counts = cv2.calcHist([luma], [0], (spread <= 2).view(np.uint8), [256], [0, 256])
     heights = np.log(counts.reshape(1, 256) + 5)
     teeth = np.clip(heights - cv2.GaussianBlur(heights, (0, 0), 5), -0.5, 0.5)[0, 6:-6]
-    combs = _combs()[6:-6]
-    scores = teeth @ combs / np.sqrt(teeth**2 @ combs**2 + 0.05)
-    scores /= np.interp(MEAN_STEPS, (40, 64), (4.3, 5.6))
+    combs, squares = _combs()
+    scores = teeth @ combs[6:-6] / np.sqrt(teeth**2 @ squares[6:-6] + 0.05)
+    scores /= _SCORE_NEEDED
     return MEAN_STEPS[scores.argmax()] * DETAIL_PER_MEAN if scores.max() > 1 else STEPS[0]
 
 
 @cache
-def _combs() -> np.ndarray:
-    """By grey level and step, a cosine that peaks at the levels which that step allows."""
-    return np.cos(2 * np.pi * BLOCK * (np.arange(256)[:, None] - 128) / MEAN_STEPS).astype("f4")
+def _combs() -> tuple[np.ndarray, np.ndarray]:
+    """By grey level and step, a cosine that peaks at the levels that it allows; and its square."""
+    combs = np.cos(2 * np.pi * BLOCK * (np.arange(256)[:, None] - 128) / MEAN_STEPS).astype("f4")
+    return combs, combs**2
 
 
 @cache

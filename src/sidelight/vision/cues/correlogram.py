@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sidelight.jit import compiled
 from sidelight.vision.cues.cue import Cue
 from sidelight.vision.cues.histogram import colour_shares
 from sidelight.vision.cues.planes import COLOURS, colour_bins
@@ -20,15 +21,22 @@ def correlogram(scene: Scene) -> np.ndarray:
     """
     bins = scene.shared(colour_bins)
     matches = np.zeros(bins.shape, np.uint8)
-    for d in DISTANCES:
-        same = (bins[d:] == bins[:-d]).view(np.uint8)
-        matches[d:] += same
-        matches[:-d] += same
-        same = (bins[:, d:] == bins[:, :-d]).view(np.uint8)
-        matches[:, d:] += same
-        matches[:, :-d] += same
+    _count_matches(bins.ravel(), bins.shape[1], matches.ravel())
     together = scene.regions.histogram(bins, COLOURS, matches) / (4 * len(DISTANCES))
     return together / (scene.shared(colour_shares) + RARE)
+
+
+@compiled()
+def _count_matches(bins: np.ndarray, width: int, matches: np.ndarray) -> None:
+    """On the flattened image: down the columns all at once, then along each row."""
+    for d in DISTANCES:
+        for row in range(-1, len(bins) // width):
+            start, offset = (0, d * width) if row < 0 else (row * width, d)
+            count = (len(bins) if row < 0 else width) - offset
+            for shift in (0, offset):
+                for i in range(count):
+                    same = bins[np.uint64(start + i)] == bins[np.uint64(start + i + offset)]
+                    matches[np.uint64(start + i + shift)] += same
 
 
 CUE = Cue("correlogram", "colour", "region", correlogram)

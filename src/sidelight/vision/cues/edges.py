@@ -9,6 +9,8 @@ from sidelight.vision.scene import Scene
 
 THRESHOLDS = (80, 160)
 
+_BLEND = sum(np.roll(np.eye(72), shift, axis=1) for shift in (-1, 0, 0, 1)) / 4
+
 
 def edge_directions(scene: Scene) -> np.ndarray:
     """Square roots of the shares of Canny edge pixels in 72 directions and of the rest, (n, 73).
@@ -16,8 +18,7 @@ def edge_directions(scene: Scene) -> np.ndarray:
     Each direction is blended with its neighbours, since a small region has few edge pixels.
     """
     edges = np.minimum(cv2.Canny(*scene.shared(gradient), *THRESHOLDS), 1)
-    shares = scene.regions.histogram(scene.shared(directions), 72, edges)
-    shares = (np.roll(shares, 1, axis=1) + 2 * shares + np.roll(shares, -1, axis=1)) / 4
+    shares = scene.regions.histogram(scene.shared(directions), 72, edges) @ _BLEND
     return np.sqrt(np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)]))
 
 

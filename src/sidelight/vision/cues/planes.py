@@ -1,5 +1,7 @@
 """What several cues need. They call the functions of a scene through `Scene.shared`."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,9 @@ from sidelight.vision.scene import Scene
 
 COLOURS = 166
 LEVELS = 4
+
+_REACH = 2 ** (LEVELS - 1)
+_PER_PIXEL = np.repeat(0.25 ** np.arange(1, LEVELS + 1), 3)
 
 
 def grey(scene: Scene) -> np.ndarray:
@@ -44,7 +49,7 @@ def step_profiles(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 def quantiles(plane: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     """The levels of a uint8 plane at or below which these shares of its pixels lie."""
     below = cv2.calcHist([plane], [0], None, [256], [0, 256]).cumsum()
-    return np.searchsorted(below, np.multiply(shares, plane.size))
+    return below.searchsorted([share * plane.size for share in shares])
 
 
 def colour_bins(scene: Scene) -> np.ndarray:
@@ -68,18 +73,31 @@ def directions(scene: Scene) -> np.ndarray:
     return bins * (bins < 72)
 
 
-def haar_details(scene: Scene) -> np.ndarray:
-    """Magnitudes of the undecimated Haar transform, (h, w, 4 levels, 3) float32.
+class Haar(NamedTuple):
+    """The undecimated Haar transform of a scene, summed up.
 
     At level k the four squares of side 2^k that meet at a pixel's top-left corner are compared:
     left with right, top with bottom, and one diagonal with the other.
+
+    Attributes
+    ----------
+    energies : (n, 4 levels x 3) each region's mean magnitudes.
+    strongest : (h, w) uint8, the level at which either of the first two is largest. Ties go to the
+        coarser level, so that a flat area is as coarse as can be.
     """
-    image = scene.shared(grey)
-    reach = 2 ** (LEVELS - 1)
-    padded = cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_REFLECT)
-    details = np.empty((*image.shape, LEVELS, 3), np.float32)
-    _haar(cv2.integral(padded), details.reshape(len(image), -1))
-    return details
+
+    energies: np.ndarray
+    strongest: np.ndarray
+
+
+def haar(scene: Scene) -> Haar:
+    image, regions = scene.shared(grey), scene.regions
+    padded = cv2.copyMakeBorder(image, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REFLECT)
+    sums = np.zeros((regions.members.shape[1], 3 * LEVELS))
+    strongest = np.empty_like(image)
+    lines = np.zeros((3 * LEVELS + 5, padded.shape[1] + 1), np.int32)
+    _haar(cv2.integral(padded), regions.parts, lines, sums, strongest)
+    return Haar(regions.pool(sums) * _PER_PIXEL, strongest)
 
 
 @compiled()
@@ -94,23 +112,49 @@ def _quantise(hsv: np.ndarray, bins: np.ndarray) -> None:
 
 
 @compiled()
-def _haar(integral: np.ndarray, details: np.ndarray) -> None:
-    reach = 2 ** (LEVELS - 1)
-    for y in range(len(details)):
+def _haar(
+    integral: np.ndarray,
+    parts: np.ndarray,
+    lines: np.ndarray,
+    sums: np.ndarray,
+    strongest: np.ndarray,
+) -> None:
+    """A line at a time, in loops that each do little, so that they are vectorised.
+
+    Magnitudes add up down each column, in the first `lines`, until the column leaves its part.
+    """
+    height, width = parts.shape
+    both, change, across, down, largest = lines[-1], lines[-2], lines[-3], lines[-4], lines[-5]
+    for y in range(height):
         for level in range(LEVELS):
             side = 1 << level
-            scale = np.float32(0.25 / (side * side))
-            top = integral[y + reach - side]
-            middle = integral[y + reach]
-            bottom = integral[y + reach + side]
-            for x in range(details.shape[1] // (3 * LEVELS)):
-                left = np.uint64(x + reach - side)
-                centre, right = np.uint64(x + reach), np.uint64(x + reach + side)
-                a = np.float32(middle[centre] - middle[left] - top[centre] + top[left])
-                b = np.float32(middle[right] - middle[centre] - top[right] + top[centre])
-                c = np.float32(bottom[centre] - bottom[left] - middle[centre] + middle[left])
-                d = np.float32(bottom[right] - bottom[centre] - middle[right] + middle[centre])
-                at = 3 * (LEVELS * x + level)
-                details[y, np.uint64(at)] = abs(a - b + c - d) * scale
-                details[y, np.uint64(at + 1)] = abs(a + b - c - d) * scale
-                details[y, np.uint64(at + 2)] = abs(a - b - c + d) * scale
+            top, bottom = integral[y + _REACH - side], integral[y + _REACH + side]
+            middle = integral[y + _REACH]
+            for x in range(len(middle)):
+                both[x], change[x] = bottom[x] - top[x], 2 * middle[x] - top[x] - bottom[x]
+            left, centre, right = both[_REACH - side :], both[_REACH:], both[_REACH + side :]
+            total = lines[3 * level]
+            for x in range(width):
+                across[x] = abs(np.int32(2 * centre[x] - left[x] - right[x]))
+                total[x] += across[x]
+            left, centre, right = change[_REACH - side :], change[_REACH:], change[_REACH + side :]
+            total = lines[3 * level + 1]
+            for x in range(width):
+                down[x] = abs(np.int32(right[x] - left[x]))
+                total[x] += down[x]
+            total = lines[3 * level + 2]
+            for x in range(width):
+                total[x] += abs(np.int32(2 * centre[x] - left[x] - right[x]))
+            # The level rides in the low bits of the difference, which is scaled to the coarsest.
+            scale, kept = np.int32(LEVELS << 2 * (LEVELS - 1 - level)), np.int32(level > 0)
+            for x in range(width):
+                marked = np.int32(max(across[x], down[x]) * scale + level)
+                largest[x] = max(np.int32(largest[x] * kept), marked)
+        chosen, here, below = strongest[y], parts[y], parts[min(y + 1, height - 1)]
+        for x in range(width):
+            chosen[x] = np.uint32(largest[x]) % LEVELS
+        for x in range(width):
+            if here[x] != below[x] or y == height - 1:
+                for c in range(3 * LEVELS):
+                    sums[np.uint32(here[x]), c] += lines[c, x]
+                    lines[c, x] = 0

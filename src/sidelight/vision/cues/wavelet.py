@@ -3,7 +3,7 @@
 import numpy as np
 
 from sidelight.vision.cues.cue import Cue
-from sidelight.vision.cues.planes import haar_details
+from sidelight.vision.cues.planes import haar
 from sidelight.vision.scene import Scene
 
 
@@ -12,7 +12,7 @@ def wavelet_texture(scene: Scene) -> np.ndarray:
 
     The transform is undecimated, so a small region's energies do not depend on where it sits.
     """
-    return np.sqrt(scene.regions.mean(scene.shared(haar_details)) / 128)
+    return np.sqrt(scene.shared(haar).energies / 128)
 
 
 CUE = Cue("wavelet", "texture", "region", wavelet_texture)

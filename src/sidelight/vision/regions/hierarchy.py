@@ -31,8 +31,8 @@ def neighbours(labels: np.ndarray, count: int) -> np.ndarray:
     """The pairs (e, 2) of labels below `count` that touch, each pair once, lower label first."""
     codes = np.empty(2 * labels.size, np.int64)
     found = _touching(labels, count, np.full(count, -1), codes)
-    codes = np.sort(codes[:found])
-    return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count), axis=1)
+    pairs = np.empty((found, 2), np.int64)
+    return pairs[: _distinct_pairs(np.sort(codes[:found]), count, pairs)]
 
 
 def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> Tree:
@@ -52,10 +52,9 @@ def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: 
     pairs : (e, 2) the leaves that touch.
     """
     leaves, split = looks.shape
-    features = np.hstack([looks, content])
-    means = np.zeros((2 * leaves, features.shape[1]), np.float32)
+    means = np.zeros((2 * leaves, split + content.shape[1]), np.float32)
     weights, costs = np.zeros((2, 2 * leaves), np.float32)
-    means[:leaves], weights[:leaves] = features, sizes
+    means[:leaves, :split], means[:leaves, split:], weights[:leaves] = looks, content, sizes
     parents, cheapest = np.full((2, 2 * leaves), -1)
     pair_costs = np.full(len(pairs), -1, np.float32)
     nodes = _merge(means, split, weights, pairs.copy(), pair_costs, cheapest, parents, costs)
@@ -68,15 +67,26 @@ def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndar
     height, width = labels.shape
     found = 0
     for y in range(height):
+        row, below = labels[y], labels[min(y + 1, height - 1)]
         for x in range(width):
-            here = labels[y, x]
-            for other in (labels[y, min(x + 1, width - 1)], labels[min(y + 1, height - 1), x]):
+            here = row[x]
+            for other in (row[np.uint64(min(x + 1, width - 1))], below[x]):
                 if other != here:
                     low, high = min(here, other), max(here, other)
                     if high < count and latest[low] != high:
                         latest[low] = high
                         codes[found] = low * count + high
                         found += 1
+    return found
+
+
+@compiled()
+def _distinct_pairs(codes: np.ndarray, count: int, pairs: np.ndarray) -> int:
+    found = 0
+    for i in range(len(codes)):
+        if i == 0 or codes[i] != codes[i - 1]:
+            pairs[found, 0], pairs[found, 1] = codes[i] // count, codes[i] % count
+            found += 1
     return found
 
 

@@ -16,9 +16,9 @@ def sum_by_label(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarr
 
 
 def histogram_by_label(
-    labels: np.ndarray, count: int, bins: np.ndarray, size: int, weights: np.ndarray | None = None
+    labels: np.ndarray, count: int, bins: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """Count `bins` (h, w) uint8, all below `size`, for each label. Returns (count, size).
+    """Count `bins` (h, w) uint8 for each label. Returns (count, 256).
 
     `weights` (h, w) uint8 says how often each pixel counts.
     """
@@ -28,7 +28,7 @@ def histogram_by_label(
         raise ValueError(f"bins and weights must be uint8 arrays of shape {labels.shape}")
     counts = np.zeros((count, 256), np.int32)
     _add_counts(labels.ravel(), bins.ravel(), weights.ravel(), counts)
-    return counts[:, :size]
+    return counts
 
 
 def bounds_by_label(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -65,10 +65,10 @@ def _add_counts(
 def _grow_boxes(labels: np.ndarray, boxes: np.ndarray, sizes: np.ndarray) -> None:
     height, width = labels.shape
     for y in range(height):
-        start = 0
+        row, start = labels[y], 0
         for end in range(1, width + 1):
-            k = labels[y, start]
-            if end == width or labels[y, end] != k:
+            k = np.uint32(row[np.uint64(end - 1)])
+            if end == width or row[np.uint64(end)] != k:
                 boxes[k, 0], boxes[k, 1] = min(boxes[k, 0], start), min(boxes[k, 1], y)
                 boxes[k, 2], boxes[k, 3] = max(boxes[k, 2], end), y + 1
                 sizes[k] += end - start

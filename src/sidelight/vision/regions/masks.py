@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from sidelight.jit import compiled
 from sidelight.vision.regions.label_sums import bounds_by_label, histogram_by_label, sum_by_label
 
 
@@ -25,12 +26,10 @@ class Regions:
     def __init__(self, parts: np.ndarray, members: np.ndarray) -> None:
         self.parts = parts
         self.members = members
-        self._weights = members.astype(np.float64)
-        boxes, sizes = bounds_by_label(parts, members.shape[1])
-        self.sizes = members @ sizes
-        inside = members[..., None]
-        starts = np.where(inside, boxes[:, :2], max(parts.shape)).min(axis=1)
-        self.boxes = np.hstack([starts, np.where(inside, boxes[:, 2:], 0).max(axis=1)])
+        self.sizes = np.zeros(len(members), np.int64)
+        self.boxes = np.zeros((len(members), 4), np.int64)
+        self.boxes[:, :2] = max(parts.shape)
+        _unite(members, *bounds_by_label(parts, members.shape[1]), self.boxes, self.sizes)
 
     @classmethod
     def from_masks(cls, masks: np.ndarray) -> "Regions":
@@ -54,8 +53,13 @@ class Regions:
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Each region's mean of `values`, which is (h, w) or (h, w, d). Returns (n, d)."""
-        sums = sum_by_label(self.parts, self.members.shape[1], values)
-        return self._weights @ sums / self.sizes[:, None]
+        return self.pool(sum_by_label(self.parts, self.members.shape[1], values))
+
+    def pool(self, sums: np.ndarray, columns: int | None = None) -> np.ndarray:
+        """Each region's mean (n, d), from the first d `columns` of the sums over each part."""
+        means = np.zeros((len(self), sums[:, :columns].shape[1]))
+        _pool(self.members, self.sizes, sums, means)
+        return means
 
     def histogram(
         self, bins: np.ndarray, size: int, weights: np.ndarray | None = None
@@ -64,8 +68,8 @@ class Regions:
 
         `bins` and `weights`, which says how often a pixel counts, are (h, w) uint8.
         """
-        counts = histogram_by_label(self.parts, self.members.shape[1], bins, size, weights)
-        return self._weights @ counts / self.sizes[:, None]
+        counts = histogram_by_label(self.parts, self.members.shape[1], bins, weights)
+        return self.pool(counts, size)
 
     def to_record(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The boxes, areas and masks of the regions numbered `rows`."""
@@ -89,3 +93,32 @@ def region_mask(record: Mapping[str, np.ndarray], index: int) -> np.ndarray:
     )
     members = np.unpackbits(record["mask.members"][index]).astype(bool)
     return members[parts.reshape(height, width)]
+
+
+@compiled()
+def _unite(
+    members: np.ndarray,
+    part_boxes: np.ndarray,
+    part_sizes: np.ndarray,
+    boxes: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    for region in range(len(members)):
+        for part in range(members.shape[1]):
+            if members[region, part]:
+                sizes[region] += part_sizes[part]
+                for c in range(2):
+                    boxes[region, c] = min(boxes[region, c], part_boxes[part, c])
+                    boxes[region, c + 2] = max(boxes[region, c + 2], part_boxes[part, c + 2])
+
+
+@compiled(error_model="numpy")
+def _pool(members: np.ndarray, sizes: np.ndarray, sums: np.ndarray, means: np.ndarray) -> None:
+    for region in range(len(members)):
+        mean, size = means[region], sizes[region]
+        for part in range(members.shape[1]):
+            if members[region, part]:
+                for c in range(len(mean)):
+                    mean[c] += sums[part, c]
+        for c in range(len(mean)):
+            mean[c] /= size

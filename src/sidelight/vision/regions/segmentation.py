@@ -4,6 +4,7 @@ The D2C2 paper segments "by colour and texture coherence" and names no method. O
 cannot hold both a sky and a logo, so the regions here are nested and of several sizes.
 """
 
+import math
 from functools import cache
 
 import cv2
@@ -11,7 +12,7 @@ import numpy as np
 
 from sidelight.jit import compiled
 from sidelight.vision.regions.hierarchy import Tree, neighbours, ward_tree
-from sidelight.vision.regions.label_sums import bounds_by_label, sum_by_label
+from sidelight.vision.regions.label_sums import bounds_by_label
 from sidelight.vision.regions.masks import Regions
 from sidelight.vision.regions.superpixels import superpixels
 
@@ -50,21 +51,35 @@ def segment(
     patches : (rows, columns, d) deep features on a grid over the whole image, if any.
     """
     lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
-    colour = np.ascontiguousarray(cv2.GaussianBlur(lab, (3, 3), 0.7).transpose(2, 0, 1), np.float32)
+    colour = np.array(cv2.split(cv2.GaussianBlur(lab, (3, 3), 0.7)), np.float32)
     colour *= np.array(COLOUR_WEIGHTS, np.float32)[:, None, None]
-    step = int(np.clip(np.sqrt(valid.size) / 16, 2, STEP))
+    step = min(max(math.isqrt(valid.size) // 16, 2), STEP)
     labels, leaves = superpixels(colour, step, valid)
 
     boxes, sizes = (column[:leaves] for column in bounds_by_label(labels, leaves + 1))
     # A median keeps the edges between objects, so what it removes is grain and thin strokes.
     roughness = cv2.blur(cv2.absdiff(lab, cv2.medianBlur(lab, 5)), (5, 5))
-    sums = sum_by_label(labels, leaves + 1, cv2.merge([lab, roughness]))
+    sums = np.zeros((leaves + 1, 6), np.int64)
+    _add_looks(labels.ravel(), lab.ravel(), roughness.ravel(), sums)
     looks = sums[:leaves] / sizes[:, None] * (*COLOUR_WEIGHTS, *TEXTURE_WEIGHTS)
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 / labels.shape[::-1]
-    content = np.empty((leaves, 0)) if patches is None else DEEP_WEIGHT * _sample(patches, centres)
+    content = np.empty((leaves, 0))
+    if patches is not None:
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2 / labels.shape[::-1]
+        content = DEEP_WEIGHT * _sample(patches, centres)
 
     tree = ward_tree(looks, content, sizes, neighbours(labels, leaves))
     return _regions_of(tree, _choose(tree, leaves, count), labels, leaves)
+
+
+@compiled()
+def _add_looks(
+    labels: np.ndarray, lab: np.ndarray, roughness: np.ndarray, sums: np.ndarray
+) -> None:
+    for i in range(len(labels)):
+        label = np.uint32(labels[i])
+        for c in range(3):
+            sums[label, c] += lab[np.uint64(3 * i + c)]
+            sums[label, 3 + c] += roughness[np.uint64(3 * i + c)]
 
 
 @cache
@@ -109,21 +124,33 @@ def _cleanest(tree: Tree) -> np.ndarray:
 
     A node is clean if merging it away costs many times what forming it did.
     """
-    nodes = np.arange(len(tree.parents))
-    children = nodes[tree.parents >= 0]
-    formed = np.full(len(nodes), np.inf)
-    formed[tree.parents[children]] = tree.costs[children]
-    cleanness = tree.costs / formed
-    larger = children[2 * tree.sizes[children] > tree.sizes[tree.parents[children]]]
-    main_child = nodes.copy()
-    main_child[tree.parents[larger]] = larger
-
-    best, below = nodes, nodes
-    for _ in range(DESCENT):
-        below = main_child[below]
-        same = (tree.sizes[below] >= SAME_REGION * tree.sizes) & (tree.parents >= 0)
-        best = np.where(same & (cleanness[below] > cleanness[best]), below, best)
+    main_child, best = np.arange(len(tree.parents)), np.arange(len(tree.parents))
+    _descend(tree.parents, tree.sizes, tree.costs, np.zeros(len(best)), main_child, best)
     return best
+
+
+@compiled()
+def _descend(
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    costs: np.ndarray,
+    cleanness: np.ndarray,
+    main_child: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Fill in the last three. A node's children come before it, so it has what it needs."""
+    for node in range(len(parents)):
+        parent, below = parents[node], node
+        if parent < 0:
+            continue
+        cleanness[parent] = np.float64(costs[parent]) / costs[node]
+        if 2 * sizes[node] > sizes[parent]:
+            main_child[parent] = node
+        for _ in range(DESCENT):
+            below = main_child[below]
+            same = sizes[below] >= np.float32(SAME_REGION) * sizes[node]
+            if same and cleanness[below] > cleanness[best[node]]:
+                best[node] = below
 
 
 def _choose(tree: Tree, leaves: int, count: int) -> np.ndarray:
@@ -172,19 +199,23 @@ def _take(
 def _regions_of(tree: Tree, chosen: np.ndarray, labels: np.ndarray, leaves: int) -> Regions:
     """Turn nodes into regions. A pixel's part is the smallest chosen node that holds it."""
     count = len(chosen)
-    # One more node, which is its own parent, stands for "in no region".
-    parents = np.append(tree.parents, -1)
-    part = np.full(len(parents), count, np.int32)
-    part[chosen] = np.arange(count)
-    nearest = np.where(part < count, np.arange(len(parents)), parents)
-    for _ in range(len(parents).bit_length()):
-        nearest = nearest[nearest]
-    part = part[nearest]
+    part = np.full(len(tree.parents) + 1, count, np.int32)  # the last is for "in no region"
+    members = np.zeros((count, count + 1), bool)
+    _nest(tree.parents, chosen, part, members)
+    part[leaves] = count
+    return Regions(part.take(labels), members)
 
-    holder = np.append(part[parents[chosen]], count)
-    members = np.zeros((count + 1, count + 1), bool)
-    parts = region = np.arange(count + 1)
-    while (region < count).any():
-        members[region, parts] = True
-        region = holder[region]
-    return Regions(np.append(part[:leaves], part[-1]).take(labels), members[:count])
+
+@compiled()
+def _nest(parents: np.ndarray, chosen: np.ndarray, part: np.ndarray, members: np.ndarray) -> None:
+    count = len(chosen)
+    for region in range(count):
+        part[chosen[region]] = region
+    for node in range(len(parents) - 1, -1, -1):
+        if part[node] == count:
+            part[node] = part[parents[node]]
+    for inner in range(count):
+        region = inner
+        while region < count:
+            members[region, inner] = True
+            region = part[parents[chosen[region]]]

@@ -1,5 +1,7 @@
 """SLIC superpixels (Achanta et al., 2012): the pieces that regions are built from."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sidelight.jit import compiled
@@ -7,6 +9,8 @@ from sidelight.jit import compiled
 ITERATIONS = 3
 COMPACTNESS = 35.0
 """The colour difference that weighs as much as one grid step."""
+
+_INVALID, _CLUSTER_0 = -1, -2
 
 
 def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.ndarray, int]:
@@ -23,38 +27,49 @@ def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.nd
     n : the number of superpixels.
     """
     height, width = valid.shape
-    rows, columns = max(1, round(height / step)), max(1, round(width / step))
-    row = np.arange(height, dtype=np.int32) * rows // height
-    column = np.arange(width, dtype=np.int32) * columns // width
-    clusters = row[:, None] * columns + column
-    centres = np.empty((rows * columns, 6), np.float32)
+    grid = _grid(height, width, step)
+    clusters, centres = grid.copy(), np.empty((grid[-1, -1] + 1, 6), np.float32)
     distances = np.empty((height, width), np.float32)
     for _ in range(ITERATIONS):
-        centres.fill(0)
-        _accumulate(colour, clusters, centres)
-        centres[:, :5] /= np.maximum(centres[:, 5:], 1)
-        distances.fill(np.inf)
+        _average(colour, clusters, centres)
         _assign(colour, centres, step, np.float32((COMPACTNESS / step) ** 2), distances, clusters)
-    clusters[~valid] = -1
-    labels = np.full((height, width), -1, np.int32)
-    queue = np.empty((height * width, 2), np.int32)
-    count = _connect(clusters, centres, step * step // 5, labels, queue, np.empty_like(queue[:, 0]))
-    labels[~valid] = count
+    # A border of invalid pixels saves checking for the image's edge.
+    state = np.full((height + 2, width + 2), _INVALID, np.int32)
+    inner, invalid = state[1:-1, 1:-1], ~valid
+    np.subtract(_CLUSTER_0, clusters, out=inner)
+    inner[invalid] = _INVALID
+    queue, cluster_of = np.empty((2, state.size), np.uint32)
+    count = _connect(state.ravel(), width + 2, centres, step * step // 5, queue, cluster_of)
+    labels = inner.copy()
+    labels[invalid] = count
     return labels, count
 
 
+@lru_cache(maxsize=8)
+def _grid(height: int, width: int, step: int) -> np.ndarray:
+    """The clusters to start from, (h, w) int32."""
+    rows, columns = max(1, round(height / step)), max(1, round(width / step))
+    row = np.arange(height, dtype=np.int32) * rows // height
+    column = np.arange(width, dtype=np.int32) * columns // width
+    return row[:, None] * columns + column
+
+
 @compiled()
-def _accumulate(colour: np.ndarray, clusters: np.ndarray, sums: np.ndarray) -> None:
-    """Add each pixel's colour, row, column and a count of one to its cluster."""
-    for y in range(clusters.shape[0]):
-        for x in range(clusters.shape[1]):
+def _average(colour: np.ndarray, clusters: np.ndarray, centres: np.ndarray) -> None:
+    """Each cluster's mean colour, row and column, and its size."""
+    centres.fill(0)
+    height, width = clusters.shape
+    for y in range(height):
+        for x in range(width):
             k = np.uint32(clusters[y, x])
-            sums[k, 0] += colour[0, y, x]
-            sums[k, 1] += colour[1, y, x]
-            sums[k, 2] += colour[2, y, x]
-            sums[k, 3] += np.float32(y)
-            sums[k, 4] += np.float32(x)
-            sums[k, 5] += np.float32(1)
+            for c in range(3):
+                centres[k, c] += colour[c, y, x]
+            centres[k, 3] += np.float32(y)
+            centres[k, 4] += np.float32(x)
+            centres[k, 5] += np.float32(1)
+    for centre in centres:
+        for c in range(5):
+            centre[c] /= max(centre[5], np.float32(1))
 
 
 @compiled()
@@ -68,6 +83,7 @@ def _assign(
 ) -> None:
     """Give each pixel to the nearest centre within `step`, by |colour|² + weight · |position|²."""
     height, width = clusters.shape
+    distances.fill(np.inf)
     for k in range(len(centres)):
         if centres[k, 5] == 0:
             continue
@@ -89,52 +105,49 @@ def _assign(
 
 @compiled()
 def _connect(
-    clusters: np.ndarray,
+    state: np.ndarray,
+    width: int,
     centres: np.ndarray,
     smallest: int,
-    labels: np.ndarray,
     queue: np.ndarray,
     cluster_of: np.ndarray,
 ) -> int:
     """Label the connected parts of the clusters, and return how many there are.
 
-    A part under `smallest` pixels joins the labelled neighbour that is closest in colour.
+    `state` is the flattened image. A pixel of cluster k holds `_CLUSTER_0` - k until it gets its
+    label. A part under `smallest` pixels joins the labelled neighbour that is closest in colour.
     """
-    height, width = clusters.shape
     count = 0
-    for row in range(height):
-        for column in range(width):
-            k = clusters[row, column]
-            if k < 0 or labels[row, column] >= 0:
-                continue
-            labels[row, column] = count
-            queue[0, 0], queue[0, 1] = row, column
-            done, size = 0, 1
-            while done < size:
-                y, x = np.int64(queue[done, 0]), np.int64(queue[done, 1])
-                done += 1
-                for v, u in ((y, x + 1), (y + 1, x), (y, x - 1), (y - 1, x)):
-                    if v < 0 or u < 0 or v >= height or u >= width:
-                        continue
-                    if clusters[v, u] == k and labels[v, u] < 0:
-                        labels[v, u] = count
-                        queue[size, 0], queue[size, 1] = v, u
-                        size += 1
-            host, closest = count, np.inf
-            for i in range(size if size < smallest else 0):
-                y, x = np.int64(queue[i, 0]), np.int64(queue[i, 1])
-                for v, u in ((y, x + 1), (y + 1, x), (y, x - 1), (y - 1, x)):
-                    if v < 0 or u < 0 or v >= height or u >= width or not 0 <= labels[v, u] < count:
-                        continue
-                    other, distance = cluster_of[labels[v, u]], 0.0
+    for start in range(len(state)):
+        unlabelled = state[start]
+        if unlabelled >= _INVALID:
+            continue
+        k = _CLUSTER_0 - unlabelled
+        state[start], queue[0] = count, start
+        done, size = 0, 1
+        while done < size:
+            here = queue[np.uint64(done)]
+            done += 1
+            for move in (1, width, -1, -width):  # with no branch, since none could be predicted
+                there = np.uint64(here + move)
+                joins = state[there] == unlabelled
+                state[there] += joins * (count - unlabelled)
+                queue[np.uint64(size)] = there
+                size += joins
+        host, closest = count, np.inf
+        for i in range(size if size < smallest else 0):
+            for move in (1, width, -1, -width):
+                label = state[np.uint64(queue[i] + move)]
+                if 0 <= label < count and label != host:
+                    distance = 0.0
                     for c in range(3):
-                        distance += abs(centres[k, c] - centres[other, c])
+                        distance += abs(centres[k, c] - centres[cluster_of[label], c])
                     if distance < closest:
-                        host, closest = labels[v, u], distance
-            if host == count:
-                cluster_of[count] = k
-                count += 1
-            else:
-                for i in range(size):
-                    labels[queue[i, 0], queue[i, 1]] = host
+                        host, closest = label, distance
+        if host == count:
+            cluster_of[count] = k
+            count += 1
+        else:
+            for i in range(size):
+                state[queue[i]] = host
     return count
