@@ -5,16 +5,18 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from time import monotonic
 from typing import Any
 
 import typer
 
-from sidelight.execution.runtime import Progress
+from sidelight.execution.runtime import DESCRIBING, Progress
 
 _SKIPS_SHOWN = 5
+_LEAST_TIMED, _LONG_WAIT = 8, 180  # seconds
+_LEAST_SAMPLE = 200  # images; fewer show only gross differences
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "×": "x", "“": '"', "”": '"', "…": "..."}
 
@@ -49,12 +51,65 @@ def print_json(summary: Any) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """Draw a bar for each stage on a terminal; elsewhere, log each stage every ten seconds."""
-    if not sys.stderr.isatty():
-        yield _progress_log()
-        return
+def progress_bars(can_sample: bool = False) -> Iterator[Progress]:
+    """Draw a bar for each stage on a terminal; elsewhere, log each stage every ten seconds.
 
+    Both show the time left. If the command `can_sample`, a long wait is a reason to say so.
+    """
+    with _bars() if sys.stderr.isatty() else nullcontext((_log(), _echo)) as (update, say):
+        clock = _Clock()
+
+        def advising(stage: str, done: int, total: int) -> None:
+            nonlocal can_sample
+            update(stage, done, total)
+            if can_sample and stage == DESCRIBING:
+                left = clock.seconds_left(stage, done, total)
+                if left is not None and left > _LONG_WAIT:
+                    can_sample = False
+                    say(_advice(left, total - done))
+
+        yield advising
+
+
+class _Clock:
+    """Times each stage from its first step, which may have had a model to load."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+
+    def seconds_left(self, stage: str, done: int, total: int) -> float | None:
+        """None until the stage has run long enough to tell."""
+        if done == 0:
+            self._starts.pop(stage, None)
+            return None
+        start, first = self._starts.setdefault(stage, (monotonic(), done))
+        if monotonic() - start < _LEAST_TIMED or not first < done < total:
+            return None
+        return (monotonic() - start) / (done - first) * (total - done)
+
+
+def _advice(seconds: float, images: int) -> str:
+    """The sample is about a minute's worth of the `images` that are left, in round figures."""
+    sample = max(int(float(f"{60 * images / seconds:.1g}")), min(images // 2, _LEAST_SAMPLE))
+    return (
+        f"This will take about {_duration(seconds)} more. For a first answer sooner, stop and add"
+        f" --sample {sample}. What has been described is kept for a full run."
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _echo(line: str) -> None:
+    typer.echo(line, err=True)
+
+
+@contextmanager
+def _bars() -> Iterator[tuple[Progress, Callable[[str], None]]]:
+    """The bars, and a way to print a line above them."""
     from rich import progress
     from rich.console import Console
 
@@ -63,7 +118,7 @@ def progress_bars() -> Iterator[Progress]:
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
+        console=Console(stderr=True, highlight=False),
     )
     tasks: dict[str, progress.TaskID] = {}
 
@@ -73,15 +128,18 @@ def progress_bars() -> Iterator[Progress]:
         bars.update(tasks[stage], completed=done, total=total)
 
     with bars:
-        yield update
+        yield update, bars.console.print
 
 
-def _progress_log() -> Progress:
+def _log() -> Progress:
     logged: dict[str, float] = {}
+    clock = _Clock()
 
     def update(stage: str, done: int, total: int) -> None:
+        left = clock.seconds_left(stage, done, total)
         if stage not in logged or monotonic() - logged[stage] > 10:
-            typer.echo(f"{stage}: {done}/{total}" if stage in logged else stage, err=True)
+            to_go = "" if left is None else f", about {_duration(left)} left"
+            _echo(f"{stage}: {done}/{total}{to_go}" if stage in logged else stage)
             logged[stage] = monotonic()
 
     return update
