@@ -1,6 +1,7 @@
 """What the cache and the scheduling cost an image, with the describing taken out.
 
-The images are tiny, and a stand-in returns arrays as large as the default cues'.
+The images are tiny, and a stand-in returns arrays as large as the default cues', of which
+three values in four are zero.
 
 python -m benchmarks.cache [--images N] [--jobs N] [--cluster ADDRESS] [--folder DIR]
 """
@@ -19,13 +20,14 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import extract, open_collection
 
 NAMES = [f"cue.{number}" for number in range(8)]
+VALUES = (np.random.default_rng(0).random((8, 40, 120)) - 0.75).clip(0).astype(np.float16)
 
 
 class StandIn:
     key, size = "stand-in", 64
 
     def __call__(self, picture):
-        return {name: np.full((40, 120), picture.pixels[0, 0, 0], np.float16) for name in NAMES}
+        return dict(zip(NAMES, np.roll(VALUES, int(picture.pixels[0, 0, 0])), strict=True))
 
 
 def main(count, jobs, cluster, folder):

@@ -6,6 +6,7 @@ the describing is the real pipeline. Run each size in a process of its own, for 
 """
 
 import argparse
+import hashlib
 import resource
 import shutil
 import tempfile
@@ -20,19 +21,19 @@ import sidelight
 from benchmarks.planting import REPORTED_POOLS, dataset_of, make_trial, on_mark, photos
 from sidelight.collection import Item
 from sidelight.execution.runtime import Runtime
+from sidelight.features.extraction import store_of
 
 BLEND = np.array([0.4, 0.3, 0.3], np.float32)
 
 
 class Blends:
-    """Stands in for the cache. The first `len(marks)` images are the marked ones."""
+    """Stands in for describing. The first `len(marks)` images are the marked ones."""
 
     def __init__(self, clean, marked, marks):
         self.clean, self.marked, self.marks = clean.views.arrays, marked.views.arrays, marks
         self.features = clean.features
 
-    def record(self, item, digest):
-        index = int(digest)
+    def record(self, index):
         rows = np.random.default_rng(index).integers(len(self.features), size=4)
         record = {name: array[rows[0]].copy() for name, array in self.clean.items()}
         for name, array in record.items():
@@ -51,15 +52,21 @@ class Blends:
         return self.first | record
 
     def extract(self, items, extractor, runtime):
-        runtime.progress("Reading features", 0, 1)
+        runtime.progress("Blending and saving features", 0, 1)
         self.first, count = self.features.record(0), len(items)
+        digests = [hashlib.sha256(b"%d" % index).hexdigest() for index in range(count)]
+        store = store_of(extractor, runtime)
+        with store.saving():
+            for index, digest in enumerate(digests):
+                store.write(digest, self.record(index))
+        runtime.progress("Reading features", 0, 1)
         return replace(
             self.features.take([0]),
             kept=np.arange(count),
             items=[Item(self.features.items[i % 1000].path, float(i)) for i in range(count)],
-            digests=list(map(str, range(count))),
+            digests=digests,
             conversions=[()] * count,
-            _load=self.record,
+            _source=replace(self.features._source, store=store),
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sidelight.collection import Item, digests
+from sidelight.collection import Item, digests, read_picture
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features import cached as features
@@ -19,6 +19,8 @@ from sidelight.features import extraction
 from sidelight.features.extraction import extract
 from sidelight.store import record_store, storage
 from sidelight.store.stack import LazyStack
+from sidelight.vision.describe import Describer
+from sidelight.vision.settings import VisionSettings
 
 LEVELS = list(range(0, 120, 10))
 
@@ -93,16 +95,13 @@ def test_a_large_file_is_hashed_once_yet_a_disguised_change_is_seen(runtime, tmp
 
 
 def test_a_file_that_changes_midway_poisons_nothing(items, runtime, tmp_path, monkeypatch):
-    twin, read_picture = (
-        Item(str(shutil.copy(items[0].path, tmp_path / "twin.png"))),
-        extraction.read_picture,
-    )
+    twin = Item(str(shutil.copy(items[0].path, tmp_path / "twin.png")))
 
     def change_then_decode(item, size):
         paint(items[0].path, 99)
         return read_picture(item, size)
 
-    monkeypatch.setattr(extraction, "read_picture", change_then_decode)
+    monkeypatch.setattr(features, "read_picture", change_then_decode)
     found = extract([items[0], twin], Level(), runtime)
     assert "changed" in found.skipped[0]["reason"]
     assert found.items == [twin]
@@ -301,12 +300,24 @@ def test_unguarded_scripts_share_a_cache(items, runtime, tmp_path):
 def test_a_file_replaced_after_its_features_is_not_pictured(items, runtime):
     first, second = extract(items[:2], Level(), runtime).items
     paint(first.path, 99)
-    assert extraction.read_picture(second, 16).pixels.max() == LEVELS[1]
+    assert read_picture(second, 16).pixels.max() == LEVELS[1]
     with pytest.raises(UnreadableError, match="changed"):
-        extraction.read_picture(first, 16)
+        read_picture(first, 16)
 
 
 def test_another_decoder_does_not_share_features(items, runtime, monkeypatch):
     extract(items, Level(), runtime)
     monkeypatch.setattr(extraction, "DECODER", "another")
     assert extract(items, Level(), runtime).computed == len(items)
+
+
+def test_other_processes_give_the_same_features(items, tmp_path, monkeypatch):
+    def describe(name):
+        runtime = Runtime(jobs=2, cache=tmp_path / name)
+        return list(extract(items, Describer(VisionSettings.parse("classic")), runtime).records())
+
+    expected, looks, look = describe("threads"), [], Describer.look
+    monkeypatch.setattr(extraction, "_IMAGES_A_PROCESS", len(items))
+    monkeypatch.setattr(Describer, "look", lambda *args: looks.append(1) or look(*args))
+    np.testing.assert_equal(describe("processes"), expected)
+    assert len(looks) < len(items)

@@ -1,17 +1,21 @@
 """The cached features of a collection, read when they are asked for."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidelight.collection import Item
+from sidelight.collection import Item, read_picture
+from sidelight.exceptions import InputError, UnreadableError
+from sidelight.picture import Picture
+from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
 from sidelight.store.shard import Batch
 from sidelight.store.stack import LazyStack, RowFile
+from sidelight.store.storage import Folder
 
 Stack = np.ndarray | LazyStack
 
@@ -19,20 +23,53 @@ STACK_MEMORY = 768 * 2**20  # bytes of stacks held in memory; the largest beyond
 _RECORDS_AT_ONCE = 128
 
 
-class RecordSource(Protocol):
-    """Where the records of images are kept. Picklable and thread-safe."""
+@dataclass(frozen=True)
+class RecordSource:
+    """An extractor's records: its store, and how to compute what that lacks. Picklable.
+
+    `size` is the longer side at which pictures are decoded for `describe`.
+    """
+
+    describe: Callable[[Picture], Record]
+    size: int
+    store: RecordStore
 
     @property
     def is_local(self) -> bool:
         """Whether reading a record again costs no more than reading a temporary file."""
+        return isinstance(self.store.storage, Folder)
+
+    def only(self, digests: Sequence[str]) -> "RecordSource":
+        """As much of this as another machine needs to read these images."""
+        return replace(self, store=self.store.only(digests))
 
     def read(
         self, items: Sequence[Item], digests: Sequence[str], names: Collection[str] | None
     ) -> Iterator[Batch]:
         """Every image's arrays, or those of them named, in any order."""
+        lost = np.ones(len(items), bool)
+        for batch in self.store.read_many(digests, names):
+            lost[batch.positions] = False
+            yield batch
+        with self.store.saving():
+            for position in np.flatnonzero(lost).tolist():
+                item = items[position]
+                try:
+                    record = self.compute(item, digests[position])[0]
+                except UnreadableError as error:
+                    raise InputError(
+                        f"the cache has lost {item.path}, which cannot be read now ({error});"
+                        " run again"
+                    ) from error
+                wanted = (name for name in record if names is None or name in names)
+                yield Batch([position], {name: np.asarray(record[name])[None] for name in wanted})
 
-    def only(self, digests: Sequence[str]) -> "RecordSource":
-        """As much of this as another machine needs to read these images."""
+    def compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
+        """Describe an image and write its record. Returns that, and the conversions made."""
+        picture = read_picture(replace(item, digest=digest), self.size)
+        record = self.describe(picture)
+        self.store.write(digest, record, picture.conversions)
+        return record, picture.conversions
 
 
 @dataclass(frozen=True, eq=False)

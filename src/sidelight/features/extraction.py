@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from collections.abc import Collection as Names
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,35 +16,41 @@ from sidelight.collection import (
     Reading,
     content_key,
     read_collection,
-    read_picture,
 )
 from sidelight.collection.annotations.objects import objects_of
 from sidelight.collection.decode.items import DECODER, is_download, noted_key
-from sidelight.collection.files import Stamp, downloading_once, stamp_of, take_listed_stamps
+from sidelight.collection.files import Stamp, downloading_once, stamp_of
+from sidelight.collection.stamping import with_stamps
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.devices import check_device
 from sidelight.execution.parallel import parallel_map
+from sidelight.execution.processes import in_processes
 from sidelight.execution.runtime import DESCRIBING, Runtime
-from sidelight.features.cached import Features
+from sidelight.features.cached import Features, RecordSource
 from sidelight.features.display import settle_display
 from sidelight.picture import Picture
 from sidelight.store.cache import Cache, FileNotes
 from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
-from sidelight.store.storage import Folder
 
 __all__ = ["Extractor", "Features", "extract", "open_collection", "store_of"]
 
 T = TypeVar("T")
 
 _LOOK_UPS_A_TASK = 64
+_QUICK_IMAGES_A_TASK = 8
 _IMAGES_A_CLUSTER_TASK = 16, 256  # fewest and most; each task writes a shard
 _CLUSTER_TASKS = 512  # enough to keep every worker busy
+_IMAGES_A_PROCESS = 1000  # enough to repay the second that it takes to start one
+_MOST_PROCESSES = 16  # as many as this one can decode and save for
 _FEEDERS_A_CORE = 4  # threads that wait on a device use no core, and fill its batches
 
 
 class Extractor(Protocol):
-    """Computes named arrays from one picture. Picklable and thread-safe."""
+    """Computes named arrays from one picture. Picklable and thread-safe.
+
+    One with a true attribute `suits_processes` is called in other processes too, in a long run.
+    """
 
     @property
     def key(self) -> str:
@@ -85,9 +90,7 @@ def open_collection(source: Any, runtime: Runtime, reading: Reading | None = Non
             exclude=reading.exclude,
             path=reading.path,
         )
-    if stamps := take_listed_stamps():
-        items = [replace(item, stamp=stamps.get(item.location)) for item in collection.items]
-        collection = replace(collection, items=items)
+    collection = replace(collection, items=with_stamps(collection.items, runtime))
     if reading.objects:
         collection = objects_of(collection, reading.objects, cache, runtime)
     return settle_display(collection, reading, runtime)
@@ -106,8 +109,9 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
     cache, store, token = Cache(runtime.cache), store_of(extractor, runtime), ""
     if runtime.cluster is not None:
         cache.put(token := secrets.token_hex(16), b"shared")
+    source = RecordSource(extractor, extractor.size, store)
     with cache.file_notes() as notes, store.saving():
-        worker = _Worker(_Cached(extractor, store), cache, notes, runtime.device, token)
+        worker = _Worker(source, cache, notes, runtime.device, token)
         statuses = _fill_all(items, _look_up(items, worker, runtime), worker, runtime)
     computed = {status.digest for status in statuses if status.computed}
     if computed:
@@ -124,55 +128,15 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
         skipped=[{"path": items[i].path, "reason": reason} for i, reason in reasons.items()],
         skipped_at=np.array(list(reasons), np.intp),
         computed=len(computed),
-        _source=worker.cached,
+        _source=source,
     )
-
-
-@dataclass(frozen=True)
-class _Cached:
-    """The `RecordSource` of an extractor, which computes again what the cache has lost."""
-
-    extractor: Extractor
-    store: RecordStore
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.store.storage, Folder)
-
-    def only(self, digests: Sequence[str]) -> "_Cached":
-        return replace(self, store=self.store.only(digests))
-
-    def read(
-        self, items: Sequence[Item], digests: Sequence[str], names: Names[str] | None
-    ) -> Iterator[tuple[int, Record]]:
-        lost = set(range(len(items)))
-        for position, record in self.store.read_many(digests, names):
-            lost.remove(position)
-            yield position, record
-        with self.store.saving():
-            for position in sorted(lost):
-                item = items[position]
-                try:
-                    record = self.compute(item, digests[position])[0]
-                except UnreadableError as error:
-                    raise InputError(
-                        f"the cache has lost {item.path}, which cannot be read now ({error});"
-                        " run again"
-                    ) from error
-                yield position, {k: v for k, v in record.items() if names is None or k in names}
-
-    def compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
-        picture = read_picture(replace(item, digest=digest), self.extractor.size)
-        record = self.extractor(picture)
-        self.store.write(digest, record, picture.conversions)
-        return record, picture.conversions
 
 
 @dataclass(frozen=True)
 class _Worker:
     """What is done for one item, here or on another machine."""
 
-    cached: _Cached
+    source: RecordSource
     cache: Cache
     notes: FileNotes
     device: str
@@ -193,10 +157,10 @@ class _Worker:
         item, status = task
         try:
             digest = status.digest or content_key(replace(item, stamp=status.stamp), self.notes)
-            (conversions,) = self.cached.store.conversions([digest])
+            (conversions,) = self.source.store.conversions([digest])
             if conversions is not None:  # another run, or a copy of this file, got here first
                 return _Status(digest, conversions)
-            return _Status(digest, self.cached.compute(item, digest)[1], computed=True)
+            return _Status(digest, self.source.compute(item, digest)[1], computed=True)
         except UnreadableError as error:
             return _Status(reason=str(error))
 
@@ -212,7 +176,7 @@ def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_
                     " must be at the same path on every machine, or at an fsspec URL"
                 )
     known = [i for i, status in enumerate(statuses) if status.digest]
-    cached = worker.cached.store.conversions([statuses[i].digest for i in known])
+    cached = worker.source.store.conversions([statuses[i].digest for i in known])
     for i, conversions in zip(known, cached, strict=True):
         statuses[i] = _Status(statuses[i].digest, conversions)
     return statuses
@@ -239,16 +203,20 @@ def _fill_all(
     return [s if s.reason is not None else done.get(s.digest, s) for s in statuses]
 
 
-def _fill(
-    tasks: list[tuple[Item, _Status]], worker: _Worker, runtime: Runtime
-) -> Iterator[_Status]:
+def _fill(tasks: list[tuple[Item, _Status]], worker: _Worker, runtime: Runtime) -> list[_Status]:
     if runtime.cluster is not None:
         batch = int(np.clip(len(tasks) // _CLUSTER_TASKS, *_IMAGES_A_CLUSTER_TASK))
-        return _map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch)
+        return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch))
     if runtime.device != "cpu" and runtime.jobs is None:
         runtime = replace(runtime, jobs=_FEEDERS_A_CORE * runtime.threads)
-    # The first image may download a model. On this thread, that is tried once and heeds Ctrl-C.
-    return _map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch=1, alone=1)
+    source, processes = worker.source, 0
+    if runtime.threads > 1 and getattr(source.describe, "suits_processes", False):
+        processes = min(runtime.threads, len(tasks) // _IMAGES_A_PROCESS, _MOST_PROCESSES)
+    batch = _QUICK_IMAGES_A_TASK if processes else 1
+    with in_processes(source.describe, processes) as describe:
+        worker = replace(worker, source=replace(source, describe=describe))
+        # The first image may download a model. On this thread, that is tried once and heeds Ctrl-C.
+        return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch, alone=1))
 
 
 def _map(
@@ -284,7 +252,7 @@ def _each(
             f"the cluster's workers do not share the cache at {worker.cache.location};"
             " give --cache a writable shared path or an fsspec URL"
         )
-    store = worker.cached.store
+    store = worker.source.store
     with store.saving() if store.is_copy else nullcontext():
         statuses = [method(worker, value) for value in batch]
     worker.notes.hand_in()

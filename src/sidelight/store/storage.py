@@ -78,7 +78,7 @@ class Folder:
         """The regular files under `prefix`. Links inside it are not followed."""
         try:
             entries = list(os.scandir(f"{self.root}/{prefix}"))
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
             return
         for entry in entries:
             name = f"{prefix}/{entry.name}"

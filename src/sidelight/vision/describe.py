@@ -11,7 +11,7 @@ from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.picture import Picture
 from sidelight.vision.backbone import load_backbone
-from sidelight.vision.cues import Cue, get_cue
+from sidelight.vision.cues import CLASSIC, Cue, get_cue
 from sidelight.vision.fingerprint import fingerprint
 from sidelight.vision.ignoring import MARGIN, outside, paint_over
 from sidelight.vision.regions.masks import Regions
@@ -24,6 +24,7 @@ VERSION = 5
 """Part of the cache key. Raise it whenever regions, spots, or code that cues share change."""
 
 SHORTEST_SIDE = 16
+_LARGEST = float(np.finfo(np.float16).max)
 
 
 class Describer:
@@ -46,6 +47,8 @@ class Describer:
     ----------
     key : changes whenever the records would.
     size : the longer side that pictures should be decoded at.
+    suits_processes : whether it holds no model, and no code of the user's, which another process
+        might not import as this one did.
     """
 
     def __init__(
@@ -58,6 +61,7 @@ class Describer:
         self.backbone = (
             load_backbone(settings.backbone, device, progress) if "deep" in settings.cues else None
         )
+        self.suits_processes = set(settings.cues) <= set(CLASSIC)
         identity = [
             VERSION,
             self.detail,
@@ -151,7 +155,7 @@ def _compute(cue: Cue, scene: Scene) -> np.ndarray:
         )
     if values.dtype == np.int8:
         return values
-    if not np.abs(values).max() <= np.finfo(np.float16).max:
+    if not np.abs(values).max() <= _LARGEST:
         raise InputError(
             f"the cue {cue.name!r} returned NaN or a value beyond ±65504; scale it to about 1"
         )
