@@ -16,6 +16,7 @@ from sidelight.store.records import Record
 from sidelight.store.shard import Batch
 from sidelight.store.stack import LazyStack, RowFile
 from sidelight.store.storage import Folder
+from sidelight.vision.regions.masks import MASK_ARRAYS, region_mask
 
 Stack = np.ndarray | LazyStack
 
@@ -109,6 +110,10 @@ class Features:
         """Every `record`, in order."""
         for start in range(0, len(self), _RECORDS_AT_ONCE):
             yield from self._records(range(len(self))[start : start + _RECORDS_AT_ONCE], names)
+
+    def mask(self, index: int, region: int) -> np.ndarray:
+        """`region_mask`, for records of a `Describer`. Their cues are not read."""
+        return region_mask(self.record(index, MASK_ARRAYS), region)
 
     def take(self, indices: ArrayLike) -> "Features":
         """These images alone, by position or by mask. The skipped items stay listed."""

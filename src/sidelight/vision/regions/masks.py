@@ -8,6 +8,9 @@ import numpy as np
 from sidelight.jit import compiled
 from sidelight.vision.regions.label_sums import bounds_by_label, histogram_by_label, sum_by_label
 
+MASK_ARRAYS = ("mask.shape", "mask.parts", "mask.members")
+"""The arrays of a record that `region_mask` needs."""
+
 
 class Regions:
     """Regions as unions of disjoint parts, so that a sum over pixels is made only once.
