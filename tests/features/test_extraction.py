@@ -140,15 +140,17 @@ def shards(runtime):
 
 def test_damaged_or_pruned_entries_are_computed_again(items, runtime, small_shards):
     extract(items, Level(), runtime)
-    first, second, third, *_ = shards(runtime)
+    first, second, third, fourth, *_ = shards(runtime)
     first.write_bytes(b"")
     second.write_bytes(second.read_bytes()[:-3])
+    fourth.write_bytes(fourth.read_bytes()[:-3] + b"bad")
     extractor = Level()
     found = extract(items, extractor, runtime)
+    assert found.computed == 4
     third.unlink()
     assert found.stack("level").tolist() == LEVELS
     assert [record["level"] for record in found.records()] == LEVELS
-    assert sorted(extractor.seen) == [0, 10, 30, 40, 50]
+    assert sorted(extractor.seen) == [0, 10, 20, 30, 40, 50, 70]
 
     later = Level()
     assert len(list(extract(items, later, runtime).records())) == len(items)

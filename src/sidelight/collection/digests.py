@@ -64,16 +64,14 @@ def _recall(path: str, memo: Memo | None, stamp: Stamp | None, digest: str | Non
     signature = None if memo is None else _signature(path, stamp or stamp_of(path))
     if memo is not None and (noted := _noted(memo, signature)):
         return noted
-    vouched = False
+    unchanged = False
     if digest is None:
         with open_file(path) as file:
             digest = stream_digest(file)
-            vouched = _has_tag_of(file, signature)
-    if (
-        memo is not None
-        and signature
-        and (vouched or _signature(path, stamp_of(path)) == signature)
-    ):
+            unchanged = _has_tag_of(file, signature)
+    if memo is None or signature is None:
+        return digest
+    if unchanged or _signature(path, stamp_of(path)) == signature:
         memo.put(signature, digest.encode())
     return digest
 
@@ -85,9 +83,8 @@ def _has_tag_of(file: IO[bytes], signature: str | None) -> bool:
     """
     if not (isinstance(file, io.BytesIO) and signature and signature.endswith('"')):
         return False
-    return signature.endswith(
-        f' "{hashlib.md5(file.getvalue(), usedforsecurity=False).hexdigest()}"'
-    )
+    md5 = hashlib.md5(file.getvalue(), usedforsecurity=False).hexdigest()
+    return signature.endswith(f' "{md5}"')
 
 
 def _signature(path: str, stamp: Stamp) -> str | None:

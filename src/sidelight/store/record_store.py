@@ -29,6 +29,7 @@ SHARD_SECONDS = 15.0
 
 _SMALL_ROWS, _SMALL_BYTES = 256, 2**20
 _MOST_SMALL = 32  # small shards, beyond which they are merged
+_HEADERS_AT_ONCE, _SHARDS_AT_ONCE = 16, 4  # read from a remote cache
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,8 @@ class RecordStore:
             kept = [shard for shard in index.shards if shard.path in blobs]
             if len(kept) < len(index.shards):
                 index = _Index().plus(kept)
-            new = sorted(blobs.keys() - {shard.path for shard in kept})
-            opened = self.storage.map(partial(Shard.open, self.storage), new)
+            new = [blobs[name] for name in sorted(blobs.keys() - {shard.path for shard in kept})]
+            opened = self.storage.map(partial(Shard.open, self.storage), new, _HEADERS_AT_ONCE)
             self._index = index.plus([shard for shard in opened if shard])
             self._listed_at = time.monotonic()
             self._stale = {name for name, blob in blobs.items() if blob.used < time.time() - DAY}
@@ -142,11 +143,11 @@ class RecordStore:
 
         What is not where it was, as after another run has merged shards, is looked for once more.
         """
-        found = np.zeros(len(digests), bool)
+        known, found = self.index, np.zeros(len(digests), bool)
         for batch in self._read_many(digests, names):
             found[batch.positions] = True
             yield batch
-        if not found.all() and self.index is not self.refresh():
+        if not found.all() and self.refresh() is not known:
             missed = np.flatnonzero(~found).tolist()
             for batch in self._read_many([digests[i] for i in missed], names):
                 yield batch.at(missed)
@@ -156,7 +157,8 @@ class RecordStore:
             shard, positions, rows = found
             return shard.read(self.storage, rows, names).at(positions)
 
-        return (b for b in self.storage.map(read, list(self.find(digests))) if b.positions)
+        batches = self.storage.map(read, list(self.find(digests)), _SHARDS_AT_ONCE)
+        return (batch for batch in batches if batch.positions)
 
     def write(
         self, digest: str, record: Mapping[str, np.ndarray], conversions: Sequence[str] = ()
@@ -216,7 +218,8 @@ class RecordStore:
         if len(small) <= _MOST_SMALL:
             return
         with suppress(OSError, InputError):  # such as a full disk, or another user's files
-            for entries in self.storage.map(lambda shard: [*shard.entries(self.storage)], small):
+            read = partial(Shard.entries, storage=self.storage)
+            for entries in self.storage.map(read, small, _SHARDS_AT_ONCE):
                 for entry in entries:
                     self.write(*entry)
             self.flush()

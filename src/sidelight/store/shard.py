@@ -18,7 +18,7 @@ import numpy as np
 
 from sidelight.store import records
 from sidelight.store.records import DamagedRecord, Record
-from sidelight.store.storage import Storage
+from sidelight.store.storage import Blob, Storage
 
 NAME = re.compile(r"[0-9a-f]{28}-(?P<rows>\d+)-(?P<header>\d+)\.shard")
 """The time of writing and a random number; the number of rows; and the header's length."""
@@ -119,14 +119,18 @@ class Shard:
         return cls._parse(f"{path}.shard", header)
 
     @classmethod
-    def open(cls, storage: Storage, path: str) -> "Shard | None":
-        """None if the file is not a shard, is gone, or has a damaged header."""
-        if not (named := NAME.fullmatch(path.rpartition("/")[2])):
+    def open(cls, storage: Storage, blob: Blob) -> "Shard | None":
+        """None if the file is not a shard, is gone or cut short, or has a damaged header."""
+        named = NAME.fullmatch(blob.name.rpartition("/")[2])
+        if not named or blob.size < int(named["header"]):
             return None
         try:
-            return cls._parse(path, *storage.read_spans(path, [(0, int(named["header"]))]))
+            shard = cls._parse(
+                blob.name, *storage.read_spans(blob.name, [(0, int(named["header"]))])
+            )
         except DamagedRecord:
             return None
+        return shard if shard.offsets[-1] == blob.size else None
 
     @classmethod
     def _parse(cls, path: str, header: bytes) -> "Shard":
@@ -172,10 +176,12 @@ class Shard:
                 arrays[name] = [one.get(name) for one in rests]
         return Batch(positions, arrays)
 
-    def entries(self, storage: Storage) -> Iterator[Entry]:
+    def entries(self, storage: Storage) -> list[Entry]:
         """Every row that is whole."""
-        for row, record in self.read(storage, range(len(self))).records():
-            yield Entry(self.keys[row].tobytes().hex(), record, self.conversions(row))
+        return [
+            Entry(self.keys[row].tobytes().hex(), record, self.conversions(row))
+            for row, record in self.read(storage, range(len(self))).records()
+        ]
 
     def _whole_blocks(self, storage: Storage, numbers: list[int]) -> dict[int, bytes]:
         spans = self.offsets[np.add.outer(np.array(numbers, np.intp), [0, 1])].tolist()

@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 DAY = 86_400.0
 _DOING = "use the cache at"
-_REMOTE_READERS = 4
 _NEAR_ON_DISK, _NEAR_REMOTELY = 2**13, 2**21  # bytes that take about as long as one more read
 
 Span = Sequence[int]
@@ -66,8 +65,8 @@ class Folder:
         with suppress(OSError):
             os.utime(f"{self.root}/{name}")
 
-    def map(self, function: Callable[[Any], T], inputs: Sequence[Any]) -> Iterator[T]:
-        """Apply a function that reads from here to each input."""
+    def map(self, function: Callable[[Any], T], inputs: Sequence[Any], at_once: int) -> Iterator[T]:
+        """Apply a function that reads from here to each input. One at a time is fastest."""
         return map(function, inputs)
 
     def write(self, name: str, data: bytes) -> None:
@@ -120,13 +119,13 @@ class Remote:
     def touch(self, name: str) -> None:
         """Nothing can be noted."""
 
-    def map(self, function: Callable[[Any], T], inputs: Sequence[Any]) -> Iterator[T]:
+    def map(self, function: Callable[[Any], T], inputs: Sequence[Any], at_once: int) -> Iterator[T]:
         """Several at once, since most of the time goes on waiting."""
         if len(inputs) < 2:
             return map(function, inputs)
         from sidelight.execution.parallel import parallel_map
 
-        return parallel_map(function, inputs, Runtime(jobs=_REMOTE_READERS))
+        return parallel_map(function, inputs, Runtime(jobs=at_once))
 
     def write(self, name: str, data: bytes) -> None:
         def put(files: Any, base: str) -> None:
