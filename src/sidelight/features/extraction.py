@@ -41,7 +41,7 @@ _LOOK_UPS_A_TASK = 64
 _QUICK_IMAGES_A_TASK = 8
 _IMAGES_A_CLUSTER_TASK = 16, 256  # fewest and most; each task writes a shard
 _CLUSTER_TASKS = 512  # enough to keep every worker busy
-_IMAGES_A_PROCESS = 1000  # enough to repay the second that it takes to start one
+_IMAGES_A_PROCESS = 2000  # enough to repay the second that it takes to start one
 _MOST_PROCESSES = 16  # as many as this one can decode and save for
 _FEEDERS_A_CORE = 4  # threads that wait on a device use no core, and fill its batches
 
