@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 from benchmarks import jitter, sequences
 from sidelight.learn.copies import alignment, shortlist
 from sidelight.learn.copies.finder import find_copies
-from sidelight.store.stack import DiskStack
+from sidelight.store.stack import LazyStack
 from sidelight.vision.fingerprint import fingerprint
 
 
@@ -64,8 +64,7 @@ def test_neither_order_nor_storage_changes_the_answer(rng):
     photos = [photo(rng) for _ in range(15)]
     thumbnails = prints([jitter.burst(photos[i], rng) for i in rng.integers(0, 15, 40)])
     order = rng.permutation(40)
-    on_disk = DiskStack(thumbnails.shape[1:], np.uint8)
-    on_disk.append(thumbnails[order])
+    on_disk = LazyStack(thumbnails.shape, np.uint8, lambda rows: thumbnails[order[rows]])
     assert (same(find_copies(on_disk).units) == same(find_copies(thumbnails).units[order])).all()
 
 

@@ -12,7 +12,9 @@ from sidelight.execution.runtime import Runtime
 from sidelight.features.crops import cut_out
 from sidelight.report.thumbnails import open_thumbnail
 from sidelight.results.examples import ExampleRequest, make_examples
-from sidelight.store import records
+from sidelight.store.cache import FEATURES
+from sidelight.store.shard import Shard
+from sidelight.store.storage import Folder
 from sidelight.vision.ignoring import cover
 
 IGNORE = ((0.0, 0.0, 1.0, 0.15),)
@@ -53,7 +55,9 @@ def test_results_matches_and_the_cache_hold_none_of_it(tmp_path):
     for example in (*examples, *matched.comparison.examples):
         assert not has_red(open_thumbnail(example.whole))
         assert not has_red(open_thumbnail(example.crop))
-    cached = [records.unpack(path.read_bytes()) for path in tmp_path.glob("cache/**/*.record")]
+    files = Folder(str(tmp_path / "cache"))
+    shards = (Shard.open(files, blob) for blob in files.walk(FEATURES))
+    cached = [entry.record for shard in shards for entry in shard.entries(files)]
     assert {has_red(record["fingerprint"]) for record in cached} == {False}
     assert tmp_path.name not in report.read_text("utf-8")
     assert result.matches["path"].str.starts_with(str(data)).all()

@@ -79,7 +79,7 @@ def diff(
 
     check_out(out, csv, coco, force, cache)
     order: Any = common_order
-    with _gate(fail_on_difference), progress_bars() as progress:
+    with _gate(fail_on_difference), progress_bars(can_sample=True) as progress:
         result = compare.diff(
             sources,
             by,

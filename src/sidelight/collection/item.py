@@ -9,6 +9,7 @@ from sidelight.collection.decode.samples import Display
 
 if TYPE_CHECKING:
     from sidelight.collection.annotations.shapes import Annotations
+    from sidelight.collection.files import Stamp
     from sidelight.collection.sources.masks import OwnRegions
     from sidelight.collection.sources.memory import HeldImage
 
@@ -30,6 +31,7 @@ class Item:
     seekable : False for a frame of a video whose timestamps are missing or run backwards.
     display : the run's range and bands, if they decide this image's picture.
     signed : the whole path or URL, if `path` leaves out a signature, a password or a patient's id.
+    stamp : what the server said of a remote file earlier in the run, until it is described.
     digest : the `content_key` that its features were computed from, once they have been.
     """
 
@@ -44,6 +46,7 @@ class Item:
     digest: str | None = field(default=None, repr=False, compare=False)
     annotations: Annotations | None = field(default=None, repr=False)
     sidecar: str | None = field(default=None, repr=False)
+    stamp: Stamp | None = field(default=None, repr=False, compare=False)
 
     @property
     def location(self) -> str:

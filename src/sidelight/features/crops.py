@@ -17,7 +17,6 @@ from sidelight.learn.scan.view import View
 from sidelight.store.cache import Cache
 from sidelight.vision.ignoring import Box, cover, outside
 from sidelight.vision.language.siglip import Siglip
-from sidelight.vision.regions.masks import region_mask
 
 _GRID = 10
 """Patches across a crop. That takes half the time of the 14 that the default model learnt from."""
@@ -61,7 +60,7 @@ def embed_crops(
         return f"crop {model.key} {_GRID} {DECODER} {ignore} {image} {where} {crop.region}"
 
     def embed(crop: Crop) -> bytes:
-        mask = None if crop.region is None else region_mask(features.record(crop.row), crop.region)
+        mask = None if crop.region is None else features.mask(crop.row, crop.region)
         try:
             pixels, focus = cut_out(features.items[crop.row], crop.box, mask, ignore)
         except UnreadableError:

@@ -9,10 +9,11 @@ from sidelight.collection import Collection, Item, Reading, content_key
 from sidelight.collection.decode.items import DECODER, item_samples, may_hold_samples
 from sidelight.collection.decode.ranges import Extent, Span, kind_of_samples, settle
 from sidelight.collection.decode.samples import Display
+from sidelight.collection.files import downloading_once
 from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
-from sidelight.store.cache import Cache
+from sidelight.store.cache import Cache, FileNotes
 
 _IMAGES_A_TASK = 32
 
@@ -29,11 +30,10 @@ def settle_display(collection: Collection, reading: Reading, runtime: Runtime) -
     """The collection with the run's range and bands on each item whose picture they decide."""
     items, measured = collection.items, []
     batches = (items[i : i + _IMAGES_A_TASK] for i in range(0, len(items), _IMAGES_A_TASK))
-    for batch in parallel_map(
-        _measure_all, batches, runtime, (Cache(runtime.cache), reading.bands)
-    ):
-        measured += batch
-        runtime.progress("Checking bit depths", len(measured), len(items))
+    with Cache(runtime.cache).file_notes() as notes:
+        for batch in parallel_map(_measure_all, batches, runtime, (notes, reading.bands)):
+            measured += batch
+            runtime.progress("Checking bit depths", len(measured), len(items))
     readable = [found for found in measured if found is not None]
     extents = [found.extent for found in readable if found.extent]
     full_scale = reading.full_scale or any(found.kind is None for found in readable)
@@ -57,12 +57,15 @@ def settle_display(collection: Collection, reading: Reading, runtime: Runtime) -
 
 
 def _measure_all(
-    shared: tuple[Cache, tuple[int, ...] | None], items: Sequence[Item]
+    shared: tuple[FileNotes, tuple[int, ...] | None], items: Sequence[Item]
 ) -> list[_Measured | None]:
-    return [_measure(item, *shared) for item in items]
+    measured = [_measure(item, *shared) for item in items]
+    shared[0].hand_in()
+    return measured
 
 
-def _measure(item: Item, cache: Cache, bands: tuple[int, ...] | None) -> _Measured | None:
+@downloading_once()
+def _measure(item: Item, cache: FileNotes, bands: tuple[int, ...] | None) -> _Measured | None:
     """None if the image is unreadable."""
     try:
         if not may_hold_samples(item, bands is not None):

@@ -112,7 +112,8 @@ def remembered(
 
     def unchanged() -> bool:
         try:
-            return all(content_key(items[row], cache) == digests[row] for row in rows)
+            with cache.file_notes() as notes:
+                return all(content_key(items[row], notes) == digests[row] for row in rows)
         except UnreadableError:
             return False
 

@@ -18,7 +18,6 @@ from sidelight.results.illustration import Located, typical_members
 from sidelight.store.records import Record
 from sidelight.vision.ignoring import outside
 from sidelight.vision.local.colour_names import NAMES, colour_names
-from sidelight.vision.regions.masks import region_mask
 
 _MEMBERS = 5
 _SIDE = 256
@@ -93,7 +92,7 @@ def _measure(dataset: Dataset, detection: Detection, rows: np.ndarray) -> Record
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
         inside = ~outside((tuple(box),), pixels.shape)
         if detection.view.scale == "region":
-            mask = region_mask(dataset.features.record(row), int(detection.regions[row]))
+            mask = dataset.features.mask(row, int(detection.regions[row]))
             inside = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.3
         around = ~outside((tuple(box),), pixels.shape, margin=8) & ~inside
         colours = colour_names(pixels).argmax(axis=2)

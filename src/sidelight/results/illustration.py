@@ -18,7 +18,6 @@ from sidelight.results.examples import (
     example_budget,
     make_examples,
 )
-from sidelight.vision.regions.masks import region_mask
 
 _LEAKS_SHOWN = 6
 _ON_A_SMALL_CARD = 3
@@ -81,7 +80,7 @@ def _mask(dataset: Dataset, detection: Detection, row: int) -> np.ndarray | None
     """The region's mask; None for a spot or a whole image, which their boxes describe."""
     if detection.view.scale != "region":
         return None
-    return region_mask(dataset.features.record(row), int(detection.regions[row]))
+    return dataset.features.mask(row, int(detection.regions[row]))
 
 
 def _own_groups(dataset: Dataset, pattern: PatternSummary) -> np.ndarray:
