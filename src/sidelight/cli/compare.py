@@ -33,6 +33,10 @@ def diff(
             " beyond them counts.",
         ),
     ] = None,
+    sample: Annotated[
+        int | None,
+        Option(metavar="N", help="For a first answer, read only about N images, in whole units."),
+    ] = None,
     out: options.Out = Path("sidelight-result"),
     cues: options.Cues = None,
     detail: options.Detail = "normal",
@@ -85,6 +89,7 @@ def diff(
             by,
             control=control,
             batch=batch,
+            sample=sample,
             unit=unit,
             cues=cues,
             detail=detail,

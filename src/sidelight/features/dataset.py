@@ -135,16 +135,9 @@ def prepare(
 
     If the images are `batched`, the batches allow for scenes and sequences, which are not joined.
     """
-    hints = grouping.hints()
-    apart = isinstance(unit, str) and unit == EVERY_IMAGE
-    if apart:
-        named, noun = np.arange(len(collection.items)), "image"
-    elif unit is None:
-        named, noun = collection.natural_units(grouping)
-    else:
-        by_unit = collection.grouping(unit)
-        named, noun = by_unit.codes, by_unit.key
-        hints += by_unit.hints()
+    apart, units_named = _is_every_image(unit), named_units(collection, grouping, unit)
+    named, noun = units_named.codes, units_named.key
+    hints = grouping.hints() + units_named.hints()
     by_control = None if control is None else collection.grouping(control)
     controls = by_control.codes if by_control else np.zeros_like(named)
     hints += by_control.hints() if by_control else []
@@ -216,6 +209,20 @@ def prepare(
         collection.reading,
         (*hints, *collection.notes),
     )
+
+
+def named_units(collection: Collection, grouping: Grouping, unit: Key) -> Grouping:
+    """The units that the user or the files give, before copies are joined; `key` is their noun."""
+    if _is_every_image(unit):
+        return Grouping(np.arange(len(collection)), [], key="image")
+    if unit is None:
+        codes, noun = collection.natural_units(grouping)
+        return Grouping(codes, [], key=noun)
+    return collection.grouping(unit)
+
+
+def _is_every_image(unit: Key) -> bool:
+    return isinstance(unit, str) and unit == EVERY_IMAGE
 
 
 def _uneven_conversions(groups: Sequence[Group]) -> Iterator[str]:

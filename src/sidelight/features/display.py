@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sidelight.collection import Collection, Item, Reading, content_key
+from sidelight.collection import Collection, Item, content_key
 from sidelight.collection.decode.items import DECODER, item_samples, may_hold_samples
 from sidelight.collection.decode.ranges import Extent, Span, kind_of_samples, settle
 from sidelight.collection.decode.samples import Display
@@ -26,9 +26,16 @@ class _Measured(NamedTuple):
     bands: int = 1
 
 
-def settle_display(collection: Collection, reading: Reading, runtime: Runtime) -> Collection:
-    """The collection with the run's range and bands on each item whose picture they decide."""
-    items, measured = collection.items, []
+def settle_display(
+    collection: Collection, runtime: Runtime, rows: Sequence[int] | None = None
+) -> Collection:
+    """The collection with the run's range and bands on each item whose picture they decide.
+
+    With `rows`, no other item is opened or changed.
+    """
+    reading, every = collection.reading, list(collection.items)
+    rows = range(len(every)) if rows is None else rows
+    items, measured = [every[row] for row in rows], []
     batches = (items[i : i + _IMAGES_A_TASK] for i in range(0, len(items), _IMAGES_A_TASK))
     with Cache(runtime.cache).file_notes() as notes:
         for batch in parallel_map(_measure_all, batches, runtime, (notes, reading.bands)):
@@ -48,9 +55,11 @@ def settle_display(collection: Collection, reading: Reading, runtime: Runtime) -
             )
         return item if display == item.display else replace(item, display=display)
 
+    for row, item in zip(rows, map(shown, items, measured), strict=True):
+        every[row] = item
     return replace(
         collection,
-        items=list(map(shown, items, measured)),
+        items=every,
         reading=replace(reading, spans=spans),
         notes=(*collection.notes, *_notes(readable, spans, reading.bands)),
     )

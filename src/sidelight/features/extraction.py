@@ -33,7 +33,7 @@ from sidelight.store.cache import Cache, FileNotes
 from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
 
-__all__ = ["Extractor", "Features", "extract", "open_collection", "store_of"]
+__all__ = ["Extractor", "Features", "extract", "list_collection", "open_collection", "store_of"]
 
 T = TypeVar("T")
 
@@ -77,7 +77,12 @@ class _Status(NamedTuple):
 
 
 def open_collection(source: Any, runtime: Runtime, reading: Reading | None = None) -> Collection:
-    """`read_collection`, with the range and bands settled, and what it learns kept in the cache."""
+    """`list_collection`, with the range and bands settled."""
+    return settle_display(list_collection(source, runtime, reading), runtime)
+
+
+def list_collection(source: Any, runtime: Runtime, reading: Reading | None = None) -> Collection:
+    """`read_collection` by these settings, with what it learns kept in the cache."""
     if runtime.cluster is None:
         check_device(runtime.device)
     reading, cache = reading or Reading(), Cache(runtime.cache)
@@ -93,7 +98,7 @@ def open_collection(source: Any, runtime: Runtime, reading: Reading | None = Non
     collection = replace(collection, items=with_stamps(collection.items, runtime))
     if reading.objects:
         collection = objects_of(collection, reading.objects, cache, runtime)
-    return settle_display(collection, reading, runtime)
+    return replace(collection, reading=reading)
 
 
 def store_of(extractor: Extractor, runtime: Runtime) -> RecordStore:

@@ -11,6 +11,7 @@ _OPTIONS = {
     "by": "grouped by",
     "control": "like with like by",
     "batch": "in batches by",
+    "sample": "on a sample of",
     "unit": "one unit for each",
     "exclude": "leaving out",
     "ignore": "ignoring the area",

@@ -11,7 +11,8 @@ from sidelight.collection import Globs, Grouping, Numbers, Reading
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Key, prepare
-from sidelight.features.extraction import open_collection
+from sidelight.features.display import settle_display
+from sidelight.features.extraction import list_collection
 from sidelight.learn.d2c2.common import Order
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.results.assembly import assemble
@@ -24,6 +25,7 @@ from sidelight.workflows.diff.discovery import METHODS, discover
 from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.notes import limits_of_the_test, unchecked_groups
 from sidelight.workflows.diff.patterns import list_patterns, overall
+from sidelight.workflows.diff.sampling import Sample
 
 MOST_GROUPS = 1000
 
@@ -35,6 +37,7 @@ def diff(
     control: Key = None,
     unit: Key = None,
     batch: Key = None,
+    sample: int | None = None,
     cues: str | Iterable[str] | None = None,
     detail: str = "normal",
     backbone: str | os.PathLike[str] | None = None,
@@ -65,6 +68,7 @@ def diff(
         unless the unit is "path".
     batch : the key of the first source's batches, such as weeks. A difference then counts only if
         it is greater than those between them.
+    sample : read only about so many images: whole units, drawn evenly from the groups.
     cues, detail, backbone, ignore : see `VisionSettings.parse`.
     exclude, path, objects, pixel_range, bands : see `Reading.parse`.
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
@@ -89,12 +93,16 @@ def diff(
         raise InputError("the method 'd2c2' needs a cue of regions, such as 'histogram' or 'deep'")
     naming = Naming.parse(name, vocabulary, name_model, vision)
 
-    collection = by_class(open_collection(source, running, reading), [by, control], running)
+    collection = by_class(list_collection(source, running, reading), [by, control], running)
     grouping = collection.grouping(by)
     _check_groups(grouping, grouping.codes[grouping.codes >= 0], grouping.names)
+    drawn = None if sample is None else Sample.draw(collection, grouping, unit, sample, seed)
+    collection = settle_display(collection, running, drawn.rows.tolist() if drawn else None)
+    grouping = drawn.of(grouping) if drawn else grouping
     batching = None if batch is None else Batching.read(collection, grouping, batch)
     keys: dict[str, Any] = {"control": control, "unit": unit, "batched": batching is not None}
     dataset = prepare(collection, grouping, vision, running, seed=seed, **keys)
+    dataset = drawn.counted(dataset) if drawn else dataset
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
     discovery = discover(dataset, method, seed, running, batching)
@@ -116,13 +124,15 @@ def diff(
         batches=batching.described(dataset) if batching else (),
         unchecked=unchecked_groups(dataset, discovery),
         notes=[
-            *limits_of_the_test(dataset, discovery, floors=not (differ or batching)),
+            *([drawn.note(discovery)] if drawn else []),
+            *limits_of_the_test(dataset, discovery, floors=not (differ or batching or drawn)),
             *class_notes(dataset, discovery.findings),
             *naming_notes,
         ],
         settings={
             "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
-            **({"batch": batching.key} if batching else {}),
+            "batch": batching.key if batching else None,
+            "sample": None if sample is None else int(sample),
             "method": method,
             "permutations": PERMUTATIONS if discovery.outcome else None,
             "seed": seed,
