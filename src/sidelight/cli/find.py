@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from sidelight.cli import options
-from sidelight.cli.printing import deliver
+from sidelight.cli.printing import check_out, deliver
 from sidelight.cli.terminal import progress_bars
 from sidelight.exceptions import InputError
 
@@ -71,12 +71,9 @@ def find(
     json: options.Json = False,
 ) -> None:
     """List the images that have something, by a phrase or an example, or correct a pattern."""
-    from sidelight.results.result import check_destination
     from sidelight.workflows.find import search
 
-    if saved and out.resolve() == saved.resolve():
-        raise InputError(f"--out would replace the result {saved} itself; choose another folder")
-    check_destination(out, csv=csv, coco=coco, force=force, cache=cache)
+    check_out(out, csv, coco, force, cache, given=saved)
     with progress_bars() as progress:
         result = search.find(
             sources,

@@ -1,6 +1,7 @@
 """A detection's figures and description, as a `PatternSummary`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from sidelight.features.flaws import FLAWS
 from sidelight.features.locating import PIXELS
 from sidelight.features.views import cue_of
 from sidelight.learn.findings.shares import Shares
-from sidelight.learn.findings.trends import position
+from sidelight.learn.findings.trends import position, sharing, trend
+from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detectors import Detection, Tail
 
 _WIDE = 0.9
@@ -52,6 +54,37 @@ def summarise(dataset: Dataset, detection: Detection) -> PatternSummary:
         nature=_nature(detection, boxes),
         position=position(boxes),
         description=_description(dataset, detection),
+    )
+
+
+def attributed(
+    dataset: Dataset,
+    summary: PatternSummary,
+    detection: Detection,
+    group: int,
+    sign: int,
+    expected: np.ndarray | None = None,
+) -> PatternSummary:
+    """The summary of a pattern that a group has more of than the rest or, if `sign` is -1, less.
+
+    Its intervals are widened to hold any `expected` shares.
+    """
+    names, shares, grouping = dataset.names, count(dataset, detection), dataset.grouping
+    values, (lows, highs) = shares.values, shares.intervals(expected)
+    others = np.where(np.arange(len(names)) == group, -1, values)
+    owner = group if sign > 0 else int(others.argmax())
+    groups, _, controls = dataset.files(len(detection.scores))
+    effect = Design.descriptive(groups, len(names), controls).difference(detection.present, group)
+    return replace(
+        summary,
+        kind="unique",
+        group=names[owner],
+        intervals=by_name(names, lows, highs),
+        effect=round(max(sign * effect, 0), 6),
+        shared_with=tuple(names[one] for one in sharing(values, lows, highs, owner)),
+        lacking_in=names[group] if sign < 0 else None,
+        position=position(detection.boxes[detection.present & (groups == owner)]),
+        trend=trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
     )
 
 

@@ -11,15 +11,13 @@ from sidelight.features.dataset import Dataset
 from sidelight.features.locating import locate
 from sidelight.learn.codes import combine, turns
 from sidelight.learn.d2c2.common import Order, common_patterns
-from sidelight.learn.findings import trends
 from sidelight.learn.findings.accuracy import held_out_accuracy
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.shares import expected_shares
-from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.detectors import Ball, Detection
 from sidelight.learn.scan.permutation import ALPHA
 from sidelight.results.illustration import Located
-from sidelight.results.summaries import by_name, count, summarise
+from sidelight.results.summaries import attributed, by_name, count, summarise
 from sidelight.workflows.diff.discovery import Discovery
 
 _COMMON_PATTERNS = 6
@@ -83,29 +81,14 @@ def _unique(
         expected = count(dataset, detection, finding.held_out).values
     elif tested and discovery.outcome:
         expected = expected_shares(finding, shares, discovery.outcome.bar)
-    values, (lows, highs) = shares.values, shares.intervals(expected)
-    others = np.where(np.arange(len(names)) == finding.group, -1, values)
-    owner = finding.group if finding.sign > 0 else int(others.argmax())
-    groups, _, controls = dataset.files(len(detection.scores))
-    by_image = Design.descriptive(groups, len(names), controls)
-    effect = finding.sign * by_image.difference(detection.present, finding.group)
     # Hand-made cues cannot tell that a small thing is a mark, but another view of it may.
     views = [one for one in discovery.findings if one.parent is finding and finding.small]
-    overlaid, grouping = any(one.overlaid for one in (finding, *views)), dataset.grouping
     return replace(
-        summary,
-        kind="unique",
-        group=names[owner],
+        attributed(dataset, summary, detection, finding.group, finding.sign, expected),
         significant=tested,
         p_value=discovery.p_value(finding.statistic) if tested else None,
         expected=by_name(names, expected) if tested and expected is not None else None,
-        intervals=by_name(names, lows, highs),
-        effect=round(max(effect, 0), 6),
-        shared_with=tuple(names[group] for group in trends.sharing(values, lows, highs, owner)),
-        lacking_in=names[finding.group] if finding.sign < 0 else None,
-        nature="overlay" if overlaid else summary.nature,
-        position=trends.position(detection.boxes[detection.present & (groups == owner)]),
-        trend=trends.trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
+        nature="overlay" if any(one.overlaid for one in (finding, *views)) else summary.nature,
     )
 
 

@@ -6,15 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidelight.comparison import PatternSummary
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
-from sidelight.learn.findings import trends
 from sidelight.learn.scan.candidates import single_ranking
-from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.permutation import ALPHA, scan
 from sidelight.results.illustration import Located
-from sidelight.results.summaries import count
+from sidelight.results.summaries import attributed
 from sidelight.workflows.diff.discovery import pose
 from sidelight.workflows.diff.proposals import mapper_of
 
@@ -46,27 +43,9 @@ def compare_groups(
     for pattern, seen in zip(patterns, outcome.observed, strict=True):
         summary = replace(pattern.summary, p_value=outcome.p_values(seen.evidence).item())
         if outcome.p_values(seen.evidence).item() <= ALPHA:
-            summary = _finding(dataset, pattern, summary, seen.group.item(), seen.excess.item() < 0)
+            side = seen.group.item(), int(np.sign(seen.excess.item()))
+            summary = attributed(
+                dataset, replace(summary, significant=True), pattern.detection, *side
+            )
         tested.append(pattern._replace(summary=summary))
     return Tested(tested, design.testable)
-
-
-def _finding(
-    dataset: Dataset, pattern: Located, summary: PatternSummary, group: int, lacking: bool
-) -> PatternSummary:
-    """The summary of a pattern that the group has more of than the rest or, if `lacking`, less."""
-    names, shares = dataset.names, count(dataset, pattern.detection)
-    values, (lows, highs) = shares.values, shares.intervals()
-    owner = int(np.where(np.arange(len(names)) == group, -1, values).argmax()) if lacking else group
-    by_image = Design.descriptive(dataset.groups, len(names), dataset.controls)
-    grouping = dataset.grouping
-    return replace(
-        summary,
-        kind="unique",
-        group=names[owner],
-        significant=True,
-        effect=round(abs(by_image.difference(pattern.detection.present, group)), 6),
-        shared_with=tuple(names[one] for one in trends.sharing(values, lows, highs, owner)),
-        lacking_in=names[group] if lacking else None,
-        trend=trends.trend(values, lows, highs, grouping.cyclic) if grouping.ordered else None,
-    )
