@@ -74,6 +74,18 @@ def test_a_pattern_of_one_group_alone_is_left_out_and_the_group_keeps_its_weight
     assert "cannot help" in balanced.notes[0] and "images of “b” with it" in balanced.notes[0]
 
 
+def test_a_matter_of_degree_is_balanced_by_its_list():
+    rng, first = np.random.default_rng(0), np.arange(160) < 80
+    gains = np.where(first, 0.55, 0.75) + 0.1 * rng.normal(size=160).clip(-2.4, 2.4)
+    pairs = zip(scenes(9, 160, {}), gains, strict=True)
+    images = [(np.asarray(image) * gain).astype(np.uint8) for image, gain in pairs]
+    result = sidelight.diff(images, first, cues="exposure")
+    balanced = sidelight.balance(result, result.leading[0])
+    assert np.ptp(balanced.shares["before"].to_numpy()) > 0.4
+    assert np.ptp(balanced.shares["weighted"].to_numpy()) < 0.01
+    assert "close to the end of its list" in balanced.notes[-1]
+
+
 def test_bad_patterns_are_refused(paths):
     result, _ = diff(paths, GREY)
     with pytest.raises(InputError, match="no pattern 'logo'"):

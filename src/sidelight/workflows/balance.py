@@ -11,7 +11,7 @@ import polars as pl
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import check_seed
 from sidelight.learn import balancing
-from sidelight.learn.balancing import TOLERANCE, Evidence
+from sidelight.learn.balancing import TOLERANCE, Evidence, gap
 from sidelight.learn.findings.finding import MOST
 from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.report.wording import counted, percent, quoted, title
@@ -109,13 +109,7 @@ def balance(
         id: balancing.evidence(one.scores[usable], one.present[usable], groups)
         for id, one in members.items()
     }
-    balanced, weights, notes = dict[str, Evidence](), np.ones(len(groups)), []
-    for pattern in chosen:
-        some = [*balanced.values(), found[pattern.id]]
-        tried = balancing.stable_weights(some, groups)
-        if works := _works(some, tried, groups):
-            balanced[pattern.id], weights = found[pattern.id], tried
-        notes += _shortage(pattern, found[pattern.id], groups, names, works)
+    balanced, weights, notes = _weigh(chosen, found, groups, names)
     keep = balancing.largest_subset(list(balanced.values()), weights, groups, rng)
 
     def spread(values: np.ndarray) -> np.ndarray:
@@ -153,25 +147,44 @@ def balance(
     return Balance(table, pl.DataFrame(sizes), shares, unbalanced, tuple(notes))
 
 
-def _works(patterns: Sequence[Evidence], weights: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether the weights even out the lists and most of the things, and leave every group images.
+def _weigh(
+    patterns: Sequence[Pattern], found: dict[str, Evidence], groups: np.ndarray, names: list[str]
+) -> tuple[dict[str, Evidence], np.ndarray, list[str]]:
+    """Take in each pattern that can be balanced too. Returns those, the weights, and notes.
 
-    If a list's only counter-examples are its own mistakes, the thing itself stays uneven.
+    Where the scores do not fall into two kinds, the chances follow the group, and the list is
+    balanced alone.
     """
+    balanced, weights, notes = dict[str, Evidence](), np.ones(len(groups)), []
+    for pattern in patterns:
+        whole, subject = found[pattern.id], f"{pattern.id} ({title(pattern)})"
+        for one in (whole, whole._replace(chance=whole.present * 1.0)):
+            tried = balancing.stable_weights(some := [*balanced.values(), one], groups)
+            if _works(some, tried, groups):
+                balanced[pattern.id], weights = one, tried
+                break
+        notes += _shortage(subject, one, groups, names, pattern.id in balanced)
+        if balanced.get(pattern.id, whole) is not whole:
+            notes.append(
+                f"The counter-examples of {subject} score close to the end of its list. Look at"
+                " them: if they are only the list's mistakes, the weights will not help."
+            )
+    return balanced, weights, notes
+
+
+def _works(patterns: Sequence[Evidence], weights: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the weights even out the lists and most of the things, and spare every group."""
     plain, sizes = np.ones(len(groups)), np.bincount(groups)
-    left = balancing.effective_sizes(weights, groups) >= np.clip(
-        FEWEST_UNITS, _LEAST_LEFT * sizes, MOST * sizes
-    )
-    return bool(left.all()) and all(
-        balancing.gap(present, weights, groups) <= TOLERANCE
-        and balancing.gap(chance, weights, groups)
-        <= MOST * balancing.gap(chance, plain, groups) + TOLERANCE
+    needed = np.clip(FEWEST_UNITS, _LEAST_LEFT * sizes, MOST * sizes)
+    return bool((balancing.effective_sizes(weights, groups) >= needed).all()) and all(
+        gap(present, weights, groups) <= TOLERANCE
+        and gap(chance, weights, groups) <= MOST * gap(chance, plain, groups) + TOLERANCE
         for present, chance in patterns
     )
 
 
 def _shortage(
-    pattern: Pattern, found: Evidence, groups: np.ndarray, names: Sequence[str], works: bool
+    subject: str, found: Evidence, groups: np.ndarray, names: Sequence[str], works: bool
 ) -> list[str]:
     """A note if a group lacks images with the pattern, or without it."""
     agreed = found.present == (found.chance > MOST)
@@ -181,7 +194,7 @@ def _shortage(
         fewest = 1 if works else FEWEST_UNITS
         if short := [name for name, count in zip(names, counts, strict=True) if count < fewest]:
             wanted.append(f"images of {quoted(short)} {word} it")
-    subject, collect = f"{pattern.id} ({title(pattern)})", f"Collect {', and '.join(wanted)}."
+    collect = f"Collect {', and '.join(wanted)}."
     if works and wanted:
         return [
             f"{subject} has no counter-examples in some group, so weights cannot help a model to"

@@ -151,9 +151,8 @@ def predicted_by(finding: Finding, leaders: Sequence[Finding]) -> Finding | None
     left = fit(leaders)[1]
     direct, variance, _ = _regress(left, free)
     told = left[:, 1] @ left[:, 1] < MOST * (both[:, 1] @ both[:, 1])
-    if not told and direct / np.sqrt(variance) < (1 - finding.slack) * total / np.sqrt(
-        total_variance
-    ):
+    needed = (1 - finding.slack) * total / np.sqrt(total_variance)
+    if not told and direct / np.sqrt(variance) < needed:
         return closest
     if fellows:
         direct, variance, _ = _regress(fit(fellows)[1], free)
