@@ -84,6 +84,18 @@ def test_the_lack_of_a_mark_is_a_slice_that_can_be_saved_and_matched(table, tmp_
     assert scored["present"].to_list() == (~LOGO[keep]).tolist()
 
 
+def test_a_shortcut_fails_where_it_is_and_where_it_is_missing_and_can_be_balanced(table):
+    stamped = np.where(LOGO, "cat", "dog")
+    labels = np.where(np.where(LOGO, 0.3, 0.5) > NOISE, np.where(LOGO, "dog", "cat"), stamped)
+    table = table.with_columns(label=labels, guess=stamped).filter(~GREY)
+    result = sidelight.errors(table, "label", "guess", cues="classic")
+    found = {one.slice["within"]: one for one in result.leading}
+    assert found["cat"].description == f"without {found['dog'].description}"
+    assert places(result, found["dog"]) == set(np.flatnonzero(LOGO & (labels == "dog")))
+    balanced = sidelight.balance(result, found["dog"])
+    assert balanced.table[found["dog"].id].sum() == LOGO.sum() and not balanced.notes
+
+
 def test_a_graded_loss_is_tested_as_it_is_and_one_outlier_changes_nothing(table):
     loss = NOISE + 0.8 * GREY
     loss[7] = 1e9

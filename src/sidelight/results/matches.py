@@ -54,9 +54,7 @@ def match_table(files: pl.DataFrame, detections: dict[str, Detection]) -> pl.Dat
 def score_table(files: pl.DataFrame, detections: dict[str, Detection]) -> pl.DataFrame:
     """Every file's path, time, group and unit, and a column of scores for each pattern."""
     return files.drop("width", "height").with_columns(
-        pl.Series(id, one.scores)
-        .replace(-np.inf, None)
-        .extend_constant(None, len(files) - len(one.scores))
+        pl.Series(id, one.every_score).extend_constant(None, len(files) - len(one.scores))
         for id, one in detections.items()
     )
 

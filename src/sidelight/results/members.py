@@ -29,7 +29,8 @@ class Members:
     Attributes
     ----------
     scores : (n,) NaN for a file that was not scored.
-    present : (n,) whether the file is in the pattern's list.
+    present, listed : (n,) whether the file has the pattern, and whether it is in its list. A slice
+        of one class lists no other.
     units : (n,) codes; -1 for an unreadable file.
     """
 
@@ -37,6 +38,10 @@ class Members:
         self._result, self._id = result, pattern.id
         self.scores = result.scores[pattern.id].to_numpy()
         self.present = self.scores > np.float64(pattern.threshold)
+        within = pattern.slice and pattern.slice["within"]
+        self.listed = self.present & (
+            (result.scores["label"] == within).to_numpy() if within else True
+        )
         self.units = result.scores["unit"].fill_null(-1).to_numpy()
 
     @property
@@ -54,7 +59,7 @@ class Members:
     @cached_property
     def _matches(self) -> dict[int, int]:
         """Each member's row in the matches, which list them by falling score."""
-        rows = np.flatnonzero(self.present)
+        rows = np.flatnonzero(self.listed)
         ranked = rows[np.argsort(-self.scores[rows], kind="stable")].tolist()
         places = (self._result.matches["pattern"] == self._id).arg_true()
         return dict(zip(ranked, places, strict=True))

@@ -5,11 +5,13 @@ aside. Unlike a group, the errors are used up by what explains them, so no edit 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sidelight.learn.findings.completion import Pixels, completions
 from sidelight.learn.findings.finding import AS_WELL, MOST, Finding
+from sidelight.learn.findings.folding import same_place
 from sidelight.learn.findings.selection import listed_under
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.losses import WRONG, LossDesign
@@ -41,8 +43,26 @@ def select_slices(
         lists[whole] = _images(whole)
         taken |= lists[whole]
         rests.clear()
-    leaders = sorted(lists, key=lambda one: -one.merit)
+    leaders = list(lists)
+    for finding, parent in list(parents.items()):
+        if parent in leaders and (lack := _lack_of_a_leader(finding, parent, leaders)):
+            leaders[leaders.index(parent)] = parents[parent] = lack
+            del parents[finding]
+    leaders.sort(key=lambda one: -one.merit)
     return leaders + listed_under(parents, leaders)
+
+
+def _lack_of_a_leader(finding: Finding, parent: Finding, leaders: list[Finding]) -> Finding | None:
+    """The lack of another slice's thing, if that is what the finding is and it does as well.
+
+    A shortcut fails twice: where it is and should not be, and where it is missing. One thing that
+    explains both is better than a side effect of its absence.
+    """
+    others = [one for one in leaders if one is not parent]
+    if finding.sign > 0 or parent.sign < 0 or not (thing := same_place(finding, others)):
+        return None
+    lack = replace(finding.recut(thing.detection), average=thing.average)
+    return lack if lack.merit > AS_WELL * parent.merit else None
 
 
 def _images(finding: Finding) -> np.ndarray:

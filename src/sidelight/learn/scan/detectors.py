@@ -81,12 +81,14 @@ class Detection:
     scores : (n,) that of each image's best region.
     regions : (n,) the index of the region to show. It is the largest that scores nearer to the
         best than to the threshold, since among nested regions the very best is often a sliver.
+    unmasked : (n,) the scores of all the images, if `only` some are listed.
     """
 
     detector: Detector
     view: View
     scores: np.ndarray
     regions: np.ndarray
+    unmasked: np.ndarray | None = None
 
     @property
     def boxes(self) -> np.ndarray:
@@ -119,12 +121,17 @@ class Detection:
     def absence(self) -> "Detection":
         """The images that lack the pattern, as a pattern of whole images."""
         detector = Absence(self.view.name, -self.detector.threshold, self.detector)
-        view = View.of_images(self.view.name, "scene", self.scores[:, None])
-        return Detection(detector, view, -self.scores, np.zeros_like(self.regions))
+        view = View.of_images(self.view.name, "scene", self.every_score[:, None])
+        return Detection(detector, view, -self.every_score, np.zeros_like(self.regions))
 
     def only(self, images: np.ndarray) -> "Detection":
-        """The same, but that no image outside an (n,) mask has a score."""
-        return replace(self, scores=np.where(images, self.scores, -np.inf).astype(np.float32))
+        """The same, but that no image outside an (n,) mask is listed, or even near the list."""
+        scores = np.where(images, self.scores, -np.inf).astype(np.float32)
+        return replace(self, scores=scores, unmasked=self.every_score)
+
+    @property
+    def every_score(self) -> np.ndarray:
+        return self.scores if self.unmasked is None else self.unmasked
 
 
 def detect(

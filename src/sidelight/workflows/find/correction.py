@@ -10,10 +10,9 @@ import numpy as np
 
 from sidelight.exceptions import InputError
 from sidelight.features.dataset import Dataset
-from sidelight.features.locating import PIXELS
 from sidelight.learn.queries.pool import Pool, unit
 from sidelight.learn.queries.teaching import best_threshold, f1, teach, threshold_after
-from sidelight.learn.scan.detectors import Detection
+from sidelight.learn.scan.detectors import Absence, Detection, Template
 from sidelight.workflows.find.pools import MOST_IMAGES, Pools
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
@@ -74,10 +73,11 @@ class Correction:
 def _fit(detection: Detection, pools: Pools, having: np.ndarray, named: np.ndarray) -> Detection:
     """Learn the list again with the `named` images put right, which matter as much as the rest.
 
-    A measure or a template has nothing to learn, so only its threshold moves.
+    A measure, a template or an absence has nothing to learn, so only its threshold moves.
     """
     view = detection.view
-    if view.scale in ("measure", "annotation") or view.name == PIXELS:
+    fixed = isinstance(detection.detector, Absence | Template)
+    if fixed or view.scale in ("measure", "annotation"):
         known = np.isfinite(detection.scores)
         weights = np.where(np.isin(np.arange(len(having)), named), len(having), 1)
         threshold = best_threshold(detection.scores[known], having[known], weights[known])

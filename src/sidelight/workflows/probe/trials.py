@@ -71,7 +71,7 @@ def plan(
     are left.
     """
     scores, present = members.scores, members.present
-    kinds = {-1: present, 1: ~present & np.isfinite(scores)}
+    kinds = {-1: members.listed, 1: ~present & np.isfinite(scores)}
     if not all(kind.any() for kind in kinds.values()):
         return []
     clear = {s: k & (s * (scores - np.median(scores[k])) <= 0) for s, k in kinds.items()}
