@@ -87,7 +87,7 @@ class Describer:
                 self.detail.patches // PATCHES_PER_SPOT,
             )
         for cue in self.cues:
-            values = _compute(cue, scene)
+            values = compute_cue(cue, scene)
             record[f"cue.{cue.name}"] = values[rows] if cue.scope == "region" else values
         return record
 
@@ -140,7 +140,7 @@ def _own_regions(masks: np.ndarray, valid: np.ndarray, limit: int) -> Regions:
     return Regions.from_masks(np.array(kept))
 
 
-def _compute(cue: Cue, scene: Scene) -> np.ndarray:
+def compute_cue(cue: Cue, scene: Scene) -> np.ndarray:
     """A cue's values as they are stored. The checks are for cues that users write."""
     values = np.asarray(cue.compute(scene))
     rows = len(scene.regions) if cue.scope == "region" else 1

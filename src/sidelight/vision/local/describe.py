@@ -4,7 +4,7 @@ import numpy as np
 
 from sidelight.picture import Picture
 from sidelight.vision.cues import Cue, get_site_cue
-from sidelight.vision.describe import _compute
+from sidelight.vision.describe import compute_cue
 from sidelight.vision.local.cues import LocalCue
 from sidelight.vision.local.grid import Grid, site_positions, site_tiles
 from sidelight.vision.regions.masks import Regions
@@ -26,7 +26,7 @@ def describe(grid: Grid, picture: Picture, cue: Cue | LocalCue) -> np.ndarray:
     centres = (np.indices((height, width))[::-1].reshape(2, -1).T + 0.5) / (width, height)
     parts = site_tiles(centres, tiling).astype(np.int32).reshape(height, width)
     tiles = Regions(parts, np.eye(np.prod(tiling), dtype=bool))
-    values = _compute(cue, Scene(grid.pixels, tiles, picture)).astype(np.float32)
+    values = compute_cue(cue, Scene(grid.pixels, tiles, picture)).astype(np.float32)
     return values[site_tiles(site_positions(grid.shape), tiling)]
 
 
