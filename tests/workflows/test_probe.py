@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -101,6 +102,13 @@ def test_a_pattern_that_no_edit_can_make_is_not_probed():
     probed = sidelight.probe(result, blue, result.leading[0])
     assert probed.leading[0].reliance is None and "no edit" in probed.leading[0].not_probed
     assert "No pattern could be probed" in repr(probed)
+
+
+def test_a_region_that_fills_the_picture_is_not_probed(result):
+    mark = next(one for one in result.leading if one.nature == "overlay")
+    whole = result.matches.with_columns(x0=0, y0=0, x1="width", y1="height")
+    filled = sidelight.Result(replace(result.comparison, matches=whole))
+    assert "fills the picture" in sidelight.probe(filled, blue, mark).pattern(mark.id).not_probed
 
 
 def test_images_in_memory_are_probed_and_must_be_given_again_once_saved(tmp_path):

@@ -11,6 +11,7 @@ from sidelight.features.cached import Features
 from sidelight.features.dataset import Dataset
 from sidelight.learn.scan.detectors import Detection
 from sidelight.results.masks import mask_table
+from sidelight.vision.regions.masks import MASK_ARRAYS
 
 
 def file_table(dataset: Dataset) -> pl.DataFrame:
@@ -70,5 +71,5 @@ def masks_of(features: Features, detections: Sequence[Detection]) -> pl.DataFram
                 wanted[image].append((row, int(detection.regions[image])))
         start += len(images)
     images = sorted(wanted)
-    records = features.take(images).records()
+    records = features.take(images).records(MASK_ARRAYS)
     return mask_table(zip(records, map(wanted.get, images), strict=True))

@@ -99,7 +99,7 @@ class RegionClassifier:
         cues = images.take(np.array([index])).cues(self.vision)
         values, unplaced = self.fitted.contributions(cues, label)
         regions, words = np.nonzero(values)
-        boxes = images.features.record(index)["boxes"]
+        boxes = images.features.record(index, ["boxes"])["boxes"]
         return Occurrences(words, boxes[regions], values[regions, words], unplaced)
 
     def describe(self) -> dict[str, Any]:

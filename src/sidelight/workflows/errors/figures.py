@@ -160,6 +160,6 @@ def _lacking(thing: PatternSummary, counted: PatternSummary) -> PatternSummary:
         parent=thing.parent,
         p_value=thing.p_value,
         nature=thing.nature,
-        name=thing.name and f"no {thing.name}",
+        name=thing.name and f"{without} {thing.name}",
         description=thing.description and f"{without} {thing.description}",
     )

@@ -19,7 +19,7 @@ from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.slices import select_slices
 from sidelight.learn.scan.design import FEWEST_UNITS
-from sidelight.learn.scan.losses import LossDesign, Scope, scan_losses
+from sidelight.learn.scan.losses import RIGHT, WRONG, LossDesign, Scope, scan_losses
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.results.assembly import assemble
 from sidelight.results.illustration import Located
@@ -32,7 +32,7 @@ from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.pixels import ImageSteps
 from sidelight.workflows.diff.proposals import mapper_of, propose
 from sidelight.workflows.errors.figures import Figures
-from sidelight.workflows.errors.outcomes import Outcomes
+from sidelight.workflows.errors.outcomes import GROUPS, Outcomes
 
 
 def errors(
@@ -143,7 +143,7 @@ def _label(scopes: Sequence[Scope], finding: Finding) -> int | None:
 def _things(
     dataset: Dataset, scopes: Sequence[Scope], findings: Sequence[Finding]
 ) -> Iterator[Located]:
-    """What each slice has or lacks, as a pattern of no group, which is how it must be named."""
+    """What each slice has or lacks, as a pattern of the side that has it, to be named as one."""
     ids = {finding: f"slice-{number}" for number, finding in enumerate(findings, 1)}
     for finding in findings:
         detection = finding.detection
@@ -153,6 +153,7 @@ def _things(
         summary = replace(
             summary,
             id=ids[finding],
+            group=GROUPS[WRONG if finding.sign > 0 else RIGHT],
             parent=ids[finding.parent] if finding.parent else None,
             p_value=float(scopes[0].outcome.p_values(np.array(finding.statistic))),
             nature="overlay" if finding.overlaid else summary.nature,

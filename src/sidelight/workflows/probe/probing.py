@@ -73,8 +73,8 @@ def probe(
     summaries = {one.id: replace(one, reliance=None, not_probed=None) for one in earlier.patterns}
     examples = [one for one in earlier.examples if one.role not in TRIAL_ROLES]
     for pattern in chosen[: _MOST_PATTERNS if too_many else None]:
-        members, reason = Members(result, pattern), why_not(pattern)
-        target = _target(pattern, members, classes, codes)
+        members = Members(result, pattern)
+        reason, target = why_not(pattern, members), _target(pattern, members, classes, codes)
         own = codes == classes.index(target)
         hidden, rng = marked & (pattern.scope == "image"), np.random.default_rng(seed)
         trials = [] if reason else plan(pattern, members, own, hidden, rng)

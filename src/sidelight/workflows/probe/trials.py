@@ -10,6 +10,7 @@ import numpy as np
 from sidelight.collection import Item, read_picture
 from sidelight.exceptions import UnreadableError
 from sidelight.learn.codes import turns
+from sidelight.learn.sampling import spaced
 from sidelight.learn.scan.detectors import Absence, Tail
 from sidelight.picture import Picture
 from sidelight.results.members import Members
@@ -22,6 +23,9 @@ from sidelight.workflows.probe.images import lost
 
 _TRIALS = 40
 """Images edited in each direction. The interval is then about a fifth of a typical change wide."""
+
+_WHOLE = 0.8
+"""A region that covers more of the frame leaves no subject, and any model would follow it."""
 
 _FULL_SIZE = 2**15
 
@@ -45,11 +49,18 @@ class Versions(NamedTuple):
     masks: tuple[np.ndarray, np.ndarray] | None = None
 
 
-def why_not(pattern: Pattern) -> str | None:
+def why_not(pattern: Pattern, members: Members) -> str | None:
     """The reason why no edit can add or remove a pattern, if there is one."""
     if isinstance(pattern.recipe.detectors()[0], Absence):
         return "it is the lack of something; probe the thing itself, from a diff"
-    if pattern.scope == "region" or pattern.cue in EDITS:
+    if pattern.scope == "region":
+        rows = spaced(np.flatnonzero(members.listed), _TRIALS).tolist()
+        areas = [retouching.region(*members.region(row)).mean() for row in rows]
+        filled = bool(areas) and np.quantile(areas, 0.75) > _WHOLE
+        return (
+            "it often fills the picture, so an edit would replace all else too" if filled else None
+        )
+    if pattern.cue in EDITS:
         return None
     if pattern.cue == "deep":
         return "it is the whole scene, and no edit can change that alone"
