@@ -121,7 +121,7 @@ def test_a_short_name_of_wide_letters_stays_on_one_line(page, show):
 
 
 def test_an_arabic_class_name_keeps_its_heading_in_order(page, show):
-    show(render_words([ClassWords("قطة", 12, [], [])], 12, 1))
+    show(render_words([ClassWords("قطة", 12, [], [])], 12, 1, []))
     parts = "[...document.querySelector('h2').children].map(part => part.getClientRects())"
     (name,), (count,) = page.evaluate(f"{parts}.map(boxes => [...boxes].map(box => box.left))")
     assert name < count
