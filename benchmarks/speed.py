@@ -54,6 +54,26 @@ def write_table(paths, file):
     return file
 
 
+def decisions(table, result, work, cache):
+    """`errors` of a model that fails more in winter, and `probe` and `balance` of one pattern."""
+    rows, rng = pl.read_csv(table), np.random.default_rng(0)
+    losses = rng.random(len(rows)) + 0.3 * (rows["group"] == "winter").to_numpy()
+    rows.with_columns(loss=losses).write_csv(scored := work / "scored.csv")
+    warm, other = ("--cache", cache), ("--out", work / "other")
+    by_cli = cli("errors", scored, "--loss", "loss", *other, *warm)
+    row("`errors`, warm", by_cli, api(sidelight.errors, scored, loss="loss", cache=cache))
+    (work / "idle.py").write_text("def predict(images):\n    return [[0, 1]] * len(images)\n")
+    id = next(one.id for one in sidelight.load(result).leading if one.scope == "region")
+    model = f"{work / 'idle.py'}:predict"
+    by_cli = cli("probe", result, "--model", model, "--pattern", id, *other, *warm)
+    row("`probe` of one pattern", by_cli, api(sidelight.probe, result, model, id, cache=cache))
+    by_cli = cli("balance", result, "--pattern", id, "--out", work / "weights.csv")
+    row("`balance`", by_cli, api(sidelight.balance, result, id))
+    by_cli = cli("diff", table, "--sample", 200, *other, "--cache", work / "sample")
+    by_api = api(sidelight.diff, table, sample=200, cache=work / "sample-api")
+    row("`diff --sample 200`, cold", by_cli, by_api)
+
+
 def commands(data, work, large):
     seasons = sorted((data / "yosemite").glob("*/*.jpg"))
     flowers = sorted((data / "flowers102" / "test").glob("*/*.jpg"))
@@ -80,6 +100,7 @@ def commands(data, work, large):
     )
     by_cli = cli("diff", table, "--by", "random", *other, *warm)
     row("Another `--by`, warm", by_cli, api(sidelight.diff, table, "random", cache=cache))
+    decisions(table, out, work, cache)
     by_cli = cli("match", out, table, *other, *warm)
     row("`match`, warm", by_cli, api(sidelight.match, out, table, cache=cache))
     row("`survey`, warm", cli("survey", table, *warm), api(sidelight.survey, table, cache=cache))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from sidelight.learn.findings import selection
 from sidelight.learn.findings.completion import completions
 from sidelight.learn.findings.cuts import best_cut
 from sidelight.learn.findings.finding import Finding
@@ -194,6 +195,16 @@ def test_a_better_list_in_the_same_place_takes_over_whatever_its_kind():
     strong = finding("strong", "region", present, CORNER, noise=1)
     assert (weak.kind, strong.kind) == ("overlay", "content")
     assert parents(weak, strong) == {"strong": None, "weak": "strong"}
+
+
+def test_views_that_are_hardly_better_than_their_leader_are_not_completed(monkeypatch):
+    completed = []
+    monkeypatch.setattr(selection, "completions", lambda one, *_: completed.append(one) or [one])
+    present = some(0.4, 0)
+    mark = finding("mark", "spot", present, CORNER)
+    views = [finding(f"v{i}", "region", present, CORNER, noise=1) for i in range(3)]
+    parents(mark, *(replace(view, merit=1.1 * mark.merit) for view in views))
+    assert completed == [mark]
 
 
 def test_findings_that_share_only_a_level_of_the_control_stay_apart():

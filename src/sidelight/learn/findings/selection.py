@@ -31,7 +31,9 @@ def select(
     while queue:
         finding = queue.pop(0)
         parent = _parent(finding, leaders, pixels)
-        if parent and not (same_place(finding, [parent]) and _outdoes(finding, parent)):
+        # A view of a leader's own thing is completed too, but only if it is clearly the better one.
+        better = parent and finding.group == parent.group and AS_WELL * finding.merit > parent.merit
+        if parent and not (better and same_place(finding, [parent])):
             parents[finding] = parent
             continue
         # Any point can be turned until it separates the groups, so only the first of a view is.
