@@ -62,7 +62,6 @@ _IN_ARCHIVE = re.compile(rf"({_ARCHIVE}|\.parquet|\.pq)(?=[/\\])", re.IGNORECASE
 _OPEN_ARCHIVES = 64
 _FETCHED_WHOLE = 16_000_000  # bytes
 _opening = threading.Lock()
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 _run = [secrets.token_hex(8)]
 """Stands in a stamp for the version of a remote file whose server gives none."""
@@ -143,7 +142,7 @@ def is_archive(path: str) -> bool:
 
 def is_packed(path: str) -> bool:
     """Whether a path leads into an archive or a Parquet shard."""
-    return _member(path) is not None
+    return packed_in(path) is not None
 
 
 def can_read_in_place(path: str) -> bool:
@@ -152,7 +151,7 @@ def can_read_in_place(path: str) -> bool:
 
 
 def is_folder(path: str) -> bool:
-    if packed := _member(path):
+    if packed := packed_in(path):
         return packed[1] in _folders(packed[0])
     if not is_url(path):
         return Path(path).is_dir()
@@ -162,7 +161,7 @@ def is_folder(path: str) -> bool:
 
 
 def exists(path: str) -> bool:
-    if packed := _member(path):
+    if packed := packed_in(path):
         return packed[1] in packed[0].sizes or is_folder(path)
     if not is_url(path):
         return os.path.exists(path)  # noqa: PTH110 (Path.exists raises for a name too long)
@@ -179,7 +178,7 @@ def open_file(path: str, large: bool = False) -> IO[bytes]:
     A remote file is fetched whole, so that a decoder cannot take a network fault for damage,
     unless it is a video, or may be `large` and is.
     """
-    if packed := _member(path):
+    if packed := packed_in(path):
         return io.BytesIO(packed[0].read(packed[1]))
     try:
         if not is_url(path):
@@ -212,6 +211,12 @@ def start_run() -> None:
     _listed.clear()
 
 
+def note_listed(url: str, info: dict[str, Any]) -> None:
+    """Keep the stamp in a listing's entry for a remote image, if it has the server's own tag."""
+    if (stamp := _stamp_from(url, info)).changed == 0:
+        _listed[url] = stamp
+
+
 def take_listed_stamps() -> dict[str, Stamp]:
     """The stamps of the remote images listed since `start_run`, each of which saves a request."""
     return {path: stamp for path in list(_listed) if (stamp := _listed.pop(path, None))}
@@ -228,7 +233,7 @@ def downloading_once() -> Iterator[None]:
 
 
 def stamp_of(path: str) -> Stamp:
-    if packed := _member(path):
+    if packed := packed_in(path):
         archive, name, whole = packed
         return Stamp(f"{whole.text} {name}", archive.sizes.get(name, 0), whole.changed)
     try:
@@ -244,14 +249,14 @@ def stamp_of(path: str) -> Stamp:
 
 def names_in(folder: str) -> set[str]:
     """The names of the files directly in a folder; none if there is no such folder."""
-    if packed := _member(f"{folder}/"):
+    if packed := packed_in(f"{folder}/"):
         return _folders(packed[0]).get(packed[1], set())
     try:
         if is_url(folder):
             entries = remote.call(folder, _list)
             return {posixpath.basename(e["name"]) for e in entries if e["type"] != "directory"}
         with os.scandir(folder) as found:
-            return {entry.name for entry in found if _is_file(entry)}
+            return {entry.name for entry in found if is_file_entry(entry)}
     except InputError:
         raise
     except (OSError, ValueError):  # ValueError: a name that no file can have
@@ -261,52 +266,6 @@ def names_in(folder: str) -> set[str]:
 def folders_in(folder: str) -> list[str]:
     """The names of the folders directly in a local folder."""
     return sorted(next(os.walk(folder), ("", [], []))[1])
-
-
-def walk(
-    root: str,
-    skipped: list[dict[str, str]],
-    lost: list[tuple[str, tuple[str, ...], str]] | None = None,
-) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each visible file under a folder, with the names of the subfolders that lead to it.
-
-    Links to folders are followed last, and only to folders not yet listed, so a loop ends and no
-    folder is listed twice. Such links are added to `skipped`. Folders and images that cannot be
-    opened are added to `lost`, with their subfolders' names and the reason.
-    """
-    if packed := _member(f"{root}/"):
-        yield from _walk_archive(root, *packed[:2], skipped)
-        return
-    if is_url(root):
-        yield from _walk_remote(root)
-        return
-    lost = [] if lost is None else lost
-    real = Path(root).resolve()
-    seen = {_identity(above) for above in real.parents if os.access(above, os.F_OK)}
-    folders: list[tuple[str, tuple[str, ...]]] = [(root, ())]
-    links: list[tuple[str, tuple[str, ...]]] = []
-    while folders or links:
-        folder, levels = folders.pop() if folders else links.pop(0)
-        try:
-            identity = _identity(Path(folder))
-            if identity in seen:
-                skipped.append(skip(folder, "it links to a folder that is listed or lies above"))
-                continue
-            seen.add(identity)
-            with os.scandir(folder) as found:
-                entries = sorted((e for e in found if _visible(e.name)), key=lambda e: e.name)
-        except OSError as error:
-            lost.append((folder, levels, reason_for(error)))
-            continue
-        for entry in entries:
-            if _is_file(entry):
-                yield entry.path, levels
-            elif entry.is_dir(follow_symlinks=False):
-                folders.append((entry.path, (*levels, entry.name)))
-            elif entry.is_symlink() and os.path.isdir(entry.path):  # noqa: PTH112
-                links.append((entry.path, (*levels, entry.name)))
-            elif kind_of(entry.name) not in (None, "table"):
-                lost.append((entry.path, levels, "it is a broken link, or not a regular file"))
 
 
 def skip(path: str, reason: str) -> dict[str, str]:
@@ -321,7 +280,7 @@ def printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _member(path: str) -> tuple[Archive, str, Stamp] | None:
+def packed_in(path: str) -> tuple[Archive, str, Stamp] | None:
     """The archive that a path leads into, the rest of the path, and the archive's stamp."""
     for found in _IN_ARCHIVE.finditer(path):
         outer, rest = path[: found.end()], path[found.end() + 1 :]
@@ -379,35 +338,6 @@ def _folders(archive: Archive) -> dict[str, set[str]]:
     return folders
 
 
-def _walk_archive(
-    root: str, archive: Archive, inner: str, skipped: list[dict[str, str]]
-) -> Iterator[tuple[str, tuple[str, ...]]]:
-    if archive.damage:
-        skipped.append(skip(root, archive.damage))
-    separator, start = "/" if is_url(root) else os.sep, f"{inner}/".lstrip("/")
-    for member in archive.sizes:
-        below = member.removeprefix(start).split("/")
-        if member.startswith(start) and all(map(_visible, below)):
-            yield separator.join([root, *below]), tuple(below[:-1])
-
-
-def _walk_remote(root: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    def find(system: Any, inner: str) -> tuple[str, dict[str, Any]]:
-        system.invalidate_cache()
-        # Unless told to raise, a driver passes over a subfolder that it is refused.
-        options = {"on_error": "raise"} if remote.is_http(root) else {}
-        return inner, system.find(inner, detail=True, **options)
-
-    inner, paths = remote.call(root, find)
-    for found, info in paths.items():
-        *levels, name = below = found[len(inner.rstrip("/")) :].lstrip("/").split("/")
-        if all(map(_visible, below)):
-            path = "/".join([root, *below])
-            if kind_of(name) == "image" and (stamp := _stamp_from(path, info)).changed == 0:
-                _listed[path] = stamp
-            yield path, tuple(levels)
-
-
 def _info(system: Any, inner: str) -> dict[str, Any]:
     system.invalidate_cache(inner)
     return system.info(inner)
@@ -418,17 +348,8 @@ def _list(system: Any, inner: str) -> list[dict[str, Any]]:
     return system.ls(inner, detail=True)
 
 
-def _is_file(entry: os.DirEntry[str]) -> bool:
+def is_file_entry(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_file()
     except OSError:  # a link that leads to itself
         return False
-
-
-def _visible(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
-
-
-def _identity(folder: Path) -> object:
-    status = folder.stat()
-    return (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()

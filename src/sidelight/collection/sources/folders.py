@@ -18,6 +18,7 @@ from sidelight.collection.sources.limits import check_count
 from sidelight.collection.sources.pairing import pair, parallel_files
 from sidelight.collection.sources.part import ABSENT, Levels, Part, concatenate, file_item
 from sidelight.collection.sources.registry import read_all
+from sidelight.collection.walking import walk
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 
@@ -44,7 +45,7 @@ class _Listing:
 
     def add(self, root: str, above: Levels = ()) -> "_Listing":
         """List a folder or an archive. Only what may be DICOM without a suffix is opened."""
-        for path, levels in files.walk(root, self.skipped, self.lost):
+        for path, levels in walk(root, self.skipped, self.lost):
             kind, levels = files.kind_of(path), above + levels
             if kind == "video" and files.is_packed(path):
                 self.skipped.append(files.skip(path, "a video in an archive is not read"))

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from sidelight.collection.files import absolute, is_url, kind_of, names_in, parts_of, split, walk
+from sidelight.collection.files import absolute, is_url, kind_of, names_in, parts_of, split
 from sidelight.collection.keys.splits import split_of
+from sidelight.collection.walking import walk
 from sidelight.exceptions import InputError
 
 _BESIDE_THE_IMAGES = re.compile(r"annot.*|ann|labels?|meta(data)?|splits?|lists?|csvs?", re.I)

@@ -9,6 +9,7 @@ from functools import cache
 from sidelight.collection import files
 from sidelight.collection.keys.splits import split_of
 from sidelight.collection.sources.locating import fold
+from sidelight.collection.walking import walk
 
 ANNOTATION_WORD = re.compile(
     r"mask|label|annot|segm|trimap|matte|truth|manual|semantic|instance|panoptic"
@@ -77,7 +78,7 @@ def parallel_files(root: str) -> list[str]:
 
 
 def _files_under(folder: str) -> list[str]:
-    return [path for path, _ in files.walk(files.absolute(folder), [])]
+    return [path for path, _ in walk(files.absolute(folder), [])]
 
 
 def _parts(path: str) -> tuple[str, str, str]:

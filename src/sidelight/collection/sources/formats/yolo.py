@@ -15,6 +15,7 @@ from sidelight.collection.sources.formats.table_files import each
 from sidelight.collection.sources.pairing import pair
 from sidelight.collection.sources.part import Part, annotated
 from sidelight.collection.sources.rows import read_cells
+from sidelight.collection.walking import walk
 from sidelight.exceptions import InputError, UnreadableError
 
 _LABEL_LINE = re.compile(r"\s*\d+(\.0*)?([ \t]+[-+\d.,eE]+){4}")
@@ -84,7 +85,7 @@ def _resolve(entry: str, root: str, path: str) -> str | None:
 
 def _images(entry: str, path: str, context: Context) -> list[str]:
     if files.is_folder(entry):
-        return [found for found, _ in files.walk(entry, []) if files.kind_of(found) == "image"]
+        return [found for found, _ in walk(entry, []) if files.kind_of(found) == "image"]
     locator = context.locator(entry, files.split(path)[0])
     return [locator.find(line)[0] for line in _text(entry).splitlines() if line.strip()]
 
