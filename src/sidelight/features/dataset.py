@@ -98,6 +98,10 @@ class Dataset:
             np.r_[self.controls, lost.controls][:count],
         )
 
+    def unit_setting(self, unit: Key) -> str | None:
+        """The `unit` that was asked for, as a result records it: values go by their noun."""
+        return unit if isinstance(unit, str | None) else self.units.noun
+
     def describe_groups(self) -> tuple[Group, ...]:
         described = []
         for code, name in enumerate(self.names):

@@ -84,7 +84,7 @@ def match(
     untested = any(old.kind == "unique" and not (old.significant or old.before) for old in earlier)
     untested |= isinstance(result, Result) and _UNTESTED in result.comparison.notes
     notes += [*[_UNTESTED] * untested, *_annotation_notes(dataset, unsought, patterns)]
-    settings = {"unit": unit if isinstance(unit, str | None) else dataset.units.noun}
+    settings = {"unit": dataset.unit_setting(unit)}
     matched = assemble(
         dataset,
         patterns,

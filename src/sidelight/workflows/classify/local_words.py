@@ -182,7 +182,7 @@ def learn_vocabularies(
     sample = [
         items[i] for i in balanced_sample(labels, _SAMPLE_IMAGES, np.random.default_rng(seed))
     ]
-    source = json.dumps([VERSION, DECODER, None, seed, [_digest(item, cache) for item in sample]])
+    source = json.dumps([VERSION, DECODER, seed, [_digest(item, cache) for item in sample]])
     notes = {name: f"vocabulary {_identity(name)} {source}" for name in cues}
     vocabularies = {
         name: Vocabulary.from_arrays(records.unpack(stored))

@@ -100,8 +100,16 @@ def diff(
     collection = settle_display(collection, running, drawn.rows.tolist() if drawn else None)
     grouping = drawn.of(grouping) if drawn else grouping
     batching = None if batch is None else Batching.read(collection, grouping, batch)
-    keys: dict[str, Any] = {"control": control, "unit": unit, "batched": batching is not None}
-    dataset = prepare(collection, grouping, vision, running, seed=seed, **keys)
+    dataset = prepare(
+        collection,
+        grouping,
+        vision,
+        running,
+        control=control,
+        unit=unit,
+        seed=seed,
+        batched=bool(batching),
+    )
     dataset = drawn.counted(dataset) if drawn else dataset
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
@@ -130,7 +138,7 @@ def diff(
             *naming_notes,
         ],
         settings={
-            "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
+            "unit": dataset.unit_setting(unit),
             "batch": batching.key if batching else None,
             "sample": None if sample is None else int(sample),
             "method": method,

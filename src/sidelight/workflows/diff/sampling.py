@@ -7,7 +7,7 @@ import numpy as np
 from sidelight.collection import Collection, Grouping
 from sidelight.exceptions import InputError
 from sidelight.features.dataset import Dataset, Key, named_units
-from sidelight.learn.codes import combine, partition
+from sidelight.learn.codes import partition
 from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.report.wording import percent
 from sidelight.workflows.diff.discovery import Discovery
@@ -42,7 +42,7 @@ class Sample:
         _, heads, codes = np.unique(units[known], return_index=True, return_inverse=True)
         shuffled = np.random.default_rng(seed).permutation(np.argsort(heads))
         sizes, before = np.bincount(codes)[shuffled], np.empty(len(shuffled))
-        for some in partition(combine(groups[known[heads[shuffled]]])):
+        for some in partition(groups[known[heads[shuffled]]]):
             before[some] = sizes[some].cumsum() - sizes[some]
         order = np.argsort(before, kind="stable")
         taken = shuffled[order[sizes[order].cumsum() - sizes[order] < size]]

@@ -146,8 +146,10 @@ class Figures:
         known = [one for one in (outcomes.labels, outcomes.predictions, outcomes.grouping) if one]
         for summary in summarise_keys(self.collection):
             key = summary.grouping
-            if key and summary.key != outcomes.loss:
-                keys += [key] * (not any(same_groups(key.codes, o.codes) for o in known + keys))
+            if not key or summary.key == outcomes.loss:
+                continue
+            if not any(same_groups(key.codes, other.codes) for other in known + keys):
+                keys.append(key)
         return keys
 
 

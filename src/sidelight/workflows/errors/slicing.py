@@ -102,7 +102,7 @@ def errors(
             "by": "",
             "control": None,
             **outcomes.keys,
-            "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
+            "unit": dataset.unit_setting(unit),
             "permutations": PERMUTATIONS if scopes else None,
             "seed": seed,
         },

@@ -163,7 +163,7 @@ def find(
         notes=notes,
         settings={
             "by": grouping.key if by is not None and len(by) else None,
-            "unit": unit if isinstance(unit, str | None) else dataset.units.noun,
+            "unit": dataset.unit_setting(unit),
             "permutations": PERMUTATIONS if verdict in ("different", "no difference") else None,
             "text_model": None if text_model is None else model,
             "images_named_right": len(correction.right) or None,
