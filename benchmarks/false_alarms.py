@@ -67,8 +67,10 @@ class Collection:
         )
         strata, everything = combine(controls, units.backgrounds), np.ones(len(groups), bool)
         question = Question(groups, strata, units.units, self.rows, everything, count)
-        flaws = scan_flaws(dataset, rng, self.runtime)
-        found = judge(dataset, question, self.families, flaws, rng, self.runtime)
+        flaws = scan_flaws(dataset, None, rng, self.runtime)
+        found = judge(
+            dataset, np.arange(len(groups)), question, self.families, flaws, rng, self.runtime
+        )
         assert found.testable.any()
         overall = found.overall is not None and found.p_value(found.overall) <= ALPHA
         return bool(found.findings or found.flaws or overall)

@@ -103,6 +103,13 @@ class Annotated:
             {label: shapes[label] for label in order},
         )
 
+    def take(self, rows: np.ndarray) -> "Annotated":
+        """The annotations of the images at these sorted places."""
+        shapes = {label: own[np.isin(own[:, 0], rows)] for label, own in self.shapes.items()}
+        for own in shapes.values():
+            own[:, 0] = rows.searchsorted(own[:, 0])
+        return Annotated(self.known[rows], self.mapped[rows], shapes, self.tested)
+
     def describe(self) -> str:
         """A sentence on which classes there are."""
         listed = islice(self.shapes.items(), _CLASSES_LISTED)

@@ -142,6 +142,15 @@ class Features:
             self._stacks.update(self._new_stacks({name: first[name] for name in missing}))
         return {name: self._stacks[name] for name in names}
 
+    def unread(self, names: Sequence[str]) -> dict[str, LazyStack]:
+        """The same stacks, whose rows are read from the cache whenever they are asked for."""
+        # Through a copy without stacks, or a cycle would keep those in memory alive.
+        read = replace(self, _stacks={})._rows_of
+        return {
+            name: LazyStack((len(self), *like.shape), like.dtype, partial(read, name, like))
+            for name, like in self.record(0, names).items()
+        }
+
     def _new_stacks(self, first: Record) -> dict[str, Stack]:
         held = sum(s.nbytes for s in self._stacks.values() if isinstance(s, np.ndarray))
         stacks: dict[str, Stack] = {}
@@ -152,9 +161,7 @@ class Features:
             if held <= STACK_MEMORY:
                 stacks[name] = targets[name] = np.empty(shape, like.dtype)
             elif self._source.is_local:
-                # Through a copy without stacks, or a cycle would keep those in memory alive.
-                read = partial(replace(self, _stacks={})._rows_of, name, like)
-                stacks[name] = LazyStack(shape, like.dtype, read)
+                stacks |= self.unread([name])
             else:
                 targets[name] = file = RowFile(like)
                 stacks[name] = LazyStack(shape, like.dtype, file.read)

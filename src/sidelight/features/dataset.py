@@ -28,6 +28,9 @@ EVERY_IMAGE = "path"
 Key = str | Sequence[Any] | None
 """A key, several keys to cross, or a value for each image."""
 
+MOST_SEARCHED = 25_000
+"""Of more images, so many are searched and the rest are streamed. A pattern in one image of a
+thousand still occurs often enough to pass the test."""
 
 _UNEVEN = 0.25
 """A gap between two groups' shares of converted images that is worth a note."""
@@ -69,6 +72,7 @@ class Dataset:
     unknown : how many images were left out for a missing value.
     skipped : the `unreadable` files, and what else could not be used and has no group.
     reading, remarks : how the sources were read, as settings and in sentences.
+    most_searched : how many of the images a search may hold.
     """
 
     settings: VisionSettings
@@ -88,6 +92,12 @@ class Dataset:
     unreadable: Unreadable
     reading: Reading
     remarks: tuple[str, ...]
+    most_searched: int
+
+    @property
+    def streamed(self) -> bool:
+        """Whether its features are too many to hold, and are read a block at a time."""
+        return len(self.groups) > self.most_searched
 
     def files(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The groups, unit keys and controls of the first `count` files; images come first."""
@@ -96,6 +106,25 @@ class Dataset:
             np.r_[self.groups, lost.groups][:count],
             np.r_[self.unit_keys, lost.unit_keys][:count],
             np.r_[self.controls, lost.controls][:count],
+        )
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """The images at these sorted places, with their features in memory as far as they fit."""
+        if len(rows) == len(self.groups):
+            return self
+        features, views = self.features.take(rows), self.views
+        arrays = features.stacks([name for name in views.arrays if name != "fingerprint"])
+        annotated = views.annotated and views.annotated.take(rows)
+        return replace(
+            self,
+            kept=self.kept[rows],
+            features=features,
+            views=Views(arrays, views.cues, views.own_regions, annotated),
+            groups=self.groups[rows],
+            controls=self.controls[rows],
+            likeness=self.likeness.take(rows),
+            units=self.units.take(rows),
+            unit_keys=self.unit_keys[rows],
         )
 
     def unit_setting(self, unit: Key) -> str | None:
@@ -134,10 +163,12 @@ def prepare(
     unit: Key = None,
     seed: int = 0,
     batched: bool = False,
+    sampled: bool = False,
 ) -> Dataset:
     """Describe the images and work out their units. Keys are checked before any image is read.
 
     If the images are `batched`, the batches allow for scenes and sequences, which are not joined.
+    If the user has `sampled` them, all may be searched.
     """
     apart, units_named = _is_every_image(unit), named_units(collection, grouping, unit)
     named, noun = units_named.codes, units_named.key
@@ -165,10 +196,10 @@ def prepare(
     # Numbered as they first appear, since a still image's own code is its row in the table.
     _, first, codes = np.unique(named[rows], return_index=True, return_inverse=True)
     unit_keys, lost_keys = np.split(np.argsort(np.argsort(first))[codes], [len(kept)])
-    wanted = [name for name in features.record(0) if not name.startswith("mask.")]
-    arrays = features.stacks(wanted)
+    most_searched = len(known) if sampled else MOST_SEARCHED
+    arrays = _stacks(features, streamed=len(features) > most_searched)
     runtime.progress("Looking for copies", 0, 1)
-    likeness = find_likeness(features.items, arrays, seed)
+    likeness = find_likeness(features.items, arrays, seed, runtime)
     runtime.progress("Looking for copies", 1, 1)
     own_regions = any(item.regions is not None for item in features.items)
     names = [grouping.names[code] for code in present]
@@ -212,7 +243,17 @@ def prepare(
         ),
         collection.reading,
         (*hints, *collection.notes),
+        most_searched,
     )
+
+
+def _stacks(features: Features, streamed: bool) -> dict[str, Any]:
+    """The records' arrays. Of streamed ones, only the measures and thumbnails are read now."""
+    first = {name: one for name, one in features.record(0).items() if not name.startswith("mask.")}
+    if not streamed:
+        return features.stacks(list(first))
+    measures = [name for name, one in first.items() if name.startswith("cue.") and len(one) == 1]
+    return features.unread(list(first)) | features.stacks([*measures, "size", "fingerprint"])
 
 
 def named_units(collection: Collection, grouping: Grouping, unit: Key) -> Grouping:

@@ -1,12 +1,10 @@
 """Files that hold no usable picture of their own: unreadable, blank and repeated ones."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 
 from sidelight.features.dataset import Dataset
-from sidelight.learn.bags import in_blocks
-from sidelight.learn.codes import partition
 from sidelight.learn.scan.detectors import Tail
 from sidelight.learn.scan.view import View
 
@@ -21,6 +19,8 @@ FLAWS = {
 
 _LEVELS = 12
 """Sensor noise and saving again move a thumbnail's pixels by fewer grey levels than this."""
+
+_BATCH = 512
 
 
 def flaw_detector(name: str) -> Tail:
@@ -42,13 +42,7 @@ def flaw_view(name: str, dataset: Dataset) -> View:
 
 
 def _blank(dataset: Dataset) -> np.ndarray:
-    thumbnails = dataset.views.arrays["fingerprint"]
-    spreads = []
-    for block in in_blocks(dataset.views.arrays["boxes"]):
-        rows = np.asarray(thumbnails[block.start : block.stop])
-        # Reducing over the rows first is many times faster than over both axes at once.
-        spreads.append((rows.max(axis=1).max(axis=1) - rows.min(axis=1).min(axis=1)).max(axis=1))
-    return np.concatenate(spreads) < _LEVELS
+    return dataset.likeness.spans < _LEVELS
 
 
 def _repeated(dataset: Dataset) -> np.ndarray:
@@ -56,10 +50,17 @@ def _repeated(dataset: Dataset) -> np.ndarray:
     thumbnails, copies = dataset.views.arrays["fingerprint"], dataset.units.copies
     repeated = np.zeros(len(copies), bool)
     several = np.flatnonzero(np.bincount(copies)[copies] > 1)
-    for some in partition(copies[several]):
-        # Like versions have like sums, so in that order each lies next to its twin.
-        rows = sorted(several[some], key=lambda row: int(thumbnails[row][:24, :24].sum()))
-        for pair in pairwise(rows):
-            one, other = (thumbnails[row].astype(np.int16) for row in pair)
-            repeated[list(pair)] |= abs(one - other).max() < 2 * _LEVELS
+    sums = np.zeros(len(several), int)
+    for batch in _batches(len(several)):
+        sums[batch] = thumbnails[several[batch]][:, :24, :24].sum(axis=(1, 2, 3))
+    # Like versions have like sums, so in that order each lies next to its twin.
+    rows = several[np.lexsort((sums, copies[several]))]
+    pairs = np.column_stack([rows[:-1], rows[1:]])[np.diff(copies[rows]) == 0]
+    for batch in _batches(len(pairs)):
+        gaps = np.ptp(thumbnails[pairs[batch]], axis=1).max(axis=(1, 2, 3))
+        repeated[pairs[batch][gaps < 2 * _LEVELS]] = True
     return repeated
+
+
+def _batches(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))

@@ -12,6 +12,7 @@ from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
 from sidelight.features.flaws import FLAWS, flaw_view
+from sidelight.features.streaming import stream
 from sidelight.learn.scan.detectors import Absence, Detection, Detector, Template, detect
 from sidelight.learn.scan.view import View
 from sidelight.picture import Picture
@@ -36,7 +37,10 @@ def locate(
     runtime: Runtime,
     taken: np.ndarray | None = None,
 ) -> list[Detection]:
-    """What each detector sees. In `taken`, an (n, R) mask, the regions that they take are set."""
+    """What each detector sees. In `taken`, an (n, R) mask, the regions that they take are set.
+
+    A dataset that is streamed has no such mask.
+    """
     by_view: dict[str, list[Detector]] = {}
     for detector in detectors:
         sought = detector.of if isinstance(detector, Absence) else detector
@@ -50,6 +54,10 @@ def locate(
 
     views = [flaw_view(name, dataset) if name in FLAWS else dataset.views[name] for name in by_view]
     found = match_templates(templates, dataset, runtime) if templates else []
+    if dataset.streamed:
+        unread = {v.name: by_view[v.name] for v in views if v.scale in ("scene", "region", "spot")}
+        found += stream(unread, dataset, runtime) if unread else []
+        views = [view for view in views if view.name not in unread]
     for detections, own in parallel_map(run, views, replace(runtime, cluster=None)):
         found += detections
         if taken is not None and own is not None:
@@ -61,6 +69,19 @@ def locate(
         else by_detector[one]
         for one in detectors
     ]
+
+
+def relocate(
+    detections: Sequence[Detection],
+    part: Dataset,
+    whole: Dataset,
+    runtime: Runtime,
+    more: Sequence[Detector] = (),
+) -> list[Detection]:
+    """Detections in a part of a dataset, and then `more` detectors, over the whole of it."""
+    if part is whole:
+        return [*detections, *locate(more, whole, runtime)]
+    return locate([*(one.detector for one in detections), *more], whole, runtime)
 
 
 def match_templates(
@@ -76,11 +97,11 @@ def match_templates(
         items = [dataset.features.items[row] for row in rows]
         tasks = [items[i : i + _IMAGES_A_TASK] for i in range(0, len(items), _IMAGES_A_TASK)]
         shared = dataset.settings, [Matcher(one.detail, one.sizes) for one in templates]
-        matches: list[list[np.ndarray]] = []
+        matches, done = np.empty((len(items), len(templates), 5), np.float32), 0
         for some in parallel_map(_match, tasks, runtime, shared=shared):
-            matches += some
-            runtime.progress("Looking for a repeated mark", len(matches), len(items))
-        return {"matches": np.array(matches, np.float32)}
+            matches[done : (done := done + len(some))] = some
+            runtime.progress("Looking for a repeated mark", done, len(items))
+        return {"matches": matches}
 
     parts = [array for one in templates for array in (one.detail, one.sizes)]
     matches = remembered("matches", dataset, rows, parts, runtime, compute)["matches"]

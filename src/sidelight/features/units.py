@@ -1,12 +1,15 @@
 """Which images count as one observation."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sidelight.collection import Item
+from sidelight.execution.parallel import parallel_map
+from sidelight.execution.runtime import Runtime
 from sidelight.learn.codes import combine, join
 from sidelight.learn.copies.finder import Copies, find_copies
 
@@ -33,12 +36,19 @@ class Units:
     noun: str = "image"
     notes: tuple[str, ...] = ()
 
+    def take(self, rows: np.ndarray) -> "Units":
+        copies, bursts, units = (combine(c[rows]) for c in (self.copies, self.bursts, self.units))
+        return Units(copies, bursts, units, self.backgrounds[rows], self.noun, self.notes)
 
-def find_likeness(items: Sequence[Item], arrays: Mapping[str, Any], seed: int) -> Copies:
+
+def find_likeness(
+    items: Sequence[Item], arrays: Mapping[str, Any], seed: int, runtime: Runtime
+) -> Copies:
     """Which of the images resemble one another, from their stacked records. It sees no group."""
     # A video's frames already count by shot, and the names of images in memory are made up.
     paths = [item.path if item.time is None and item.image is None else None for item in items]
-    return find_copies(arrays["fingerprint"], arrays.get("embedding"), seed, paths)
+    threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
+    return find_copies(arrays["fingerprint"], arrays.get("embedding"), seed, paths, threads)
 
 
 def count_units(

@@ -1,7 +1,7 @@
 """The images' stacked records, seen as one `View` for each cue."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from sidelight.features.annotations import PREFIX, Annotated, annotation_cue, for_search
 from sidelight.learn.bags import in_blocks
 from sidelight.learn.scan.view import Space, View
+from sidelight.store.stack import derived
 from sidelight.vision.cues import Cue, get_cue
 
 DEEP, SPOTS, SCENES = "cue.deep", "spots", "embedding"
@@ -21,6 +22,11 @@ def cue_of(view: str) -> Cue:
     if view.startswith(PREFIX):
         return annotation_cue(view)
     return get_cue("deep" if view in (SPOTS, SCENES) else view.removeprefix("cue."))
+
+
+def arrays_of(view: str) -> tuple[str, ...]:
+    """The arrays of the records that a view of spots, scenes or regions is made of."""
+    return {SPOTS: (SPOTS, "spot_boxes"), SCENES: (SCENES,)}.get(view, (view, "boxes", "areas"))
 
 
 @dataclass(frozen=True)
@@ -93,19 +99,20 @@ class Views:
             return self.annotated.view(name) if self.annotated else unknown
         vectors = self.arrays[name]
         if name == SPOTS:
-            boxes = np.asarray(self.arrays["spot_boxes"])
-            return View(name, "spot", vectors, boxes, (boxes[..., 2:] - boxes[..., :2]).prod(-1))
+            boxes = self.arrays["spot_boxes"]
+            areas = derived(boxes, lambda some: (some[..., 2:] - some[..., :2]).prod(-1))
+            return View(name, "spot", vectors, boxes, areas)
         if name == SCENES:
-            return View.of_images(name, "scene", np.asarray(vectors))
+            frames = View.of_images(name, "scene", np.empty((len(vectors), 0)))
+            return replace(frames, vectors=derived(vectors, lambda some: some[:, None]))
         if cue_of(name).scope == "image":
             return View.of_images(name, "measure", np.asarray(vectors)[:, 0])
-        boxes, areas = (np.asarray(self.arrays[part]) for part in ("boxes", "areas"))
-        return View(name, "region", vectors, boxes, areas)
+        return View(name, "region", vectors, self.arrays["boxes"], self.arrays["areas"])
 
 
 def _pooled(view: View) -> np.ndarray:
     """(n, d) the mean of each image's regions, weighted by their areas."""
-    weights = view.areas / view.areas.sum(axis=1, keepdims=True)
+    weights = view.areas[:] / view.areas[:].sum(axis=1, keepdims=True)
     blocks = (slice(block.start, block.stop) for block in in_blocks(view.vectors))
     return np.vstack(
         [(weights[b, None] @ np.asarray(view.vectors[b], np.float32))[:, 0] for b in blocks]

@@ -2,26 +2,31 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from sidelight.comparison import MASK_SCHEMA
 
+_IMAGES_AT_ONCE = 4096
 
-def mask_table(images: Iterable[tuple[Mapping[str, np.ndarray], Any]]) -> pl.DataFrame:
-    """From each image's record, and its (row of the matches, region) pairs; see `MASK_SCHEMA`."""
-    rows = [
+
+def mask_table(images: Iterable[tuple[Mapping[str, np.ndarray], np.ndarray]]) -> pl.DataFrame:
+    """From each image's record and its (k, 2) rows of the matches and regions; see MASK_SCHEMA."""
+    rows = (
         (
             record["mask.shape"].tolist(),
             record["mask.parts"].tobytes(),
-            [row for row, _ in pairs],
-            record["mask.members"][[region for _, region in pairs]].tobytes(),
+            pairs[:, 0].tolist(),
+            record["mask.members"][pairs[:, 1]].tobytes(),
         )
         for record, pairs in images
-    ]
-    return pl.DataFrame(rows, MASK_SCHEMA, orient="row")
+    )
+    tables = [MASK_SCHEMA.to_frame()]
+    while some := list(islice(rows, _IMAGES_AT_ONCE)):
+        tables.append(pl.DataFrame(some, MASK_SCHEMA, orient="row"))
+    return pl.concat(tables)
 
 
 class Masks:

@@ -1,6 +1,5 @@
 """Where patterns occur in a dataset, as the tables of a result."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +8,13 @@ import polars as pl
 from sidelight.comparison import MATCH_SCHEMA
 from sidelight.features.cached import Features
 from sidelight.features.dataset import Dataset
+from sidelight.learn.codes import partition, turns
 from sidelight.learn.scan.detectors import Detection
 from sidelight.results.masks import mask_table
 from sidelight.vision.regions.masks import MASK_ARRAYS
+
+MOST_MASKED = 100_000
+"""An image's masks take about 3 kB, so those of a million would dwarf the rest of a result."""
 
 
 def file_table(dataset: Dataset) -> pl.DataFrame:
@@ -61,15 +64,23 @@ def score_table(files: pl.DataFrame, detections: dict[str, Detection]) -> pl.Dat
 
 
 def masks_of(features: Features, detections: Sequence[Detection]) -> pl.DataFrame:
-    """The masks of the rows of `match_table` that are regions, and not spots or whole images."""
-    wanted: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    start = 0
+    """The masks of the rows of `match_table` that are regions, and not spots or whole images.
+
+    They are kept for at most `MOST_MASKED` images: those that come earliest in any list.
+    """
+    lists, start = [np.empty((0, 4), int)], 0
     for detection in detections:
-        images = detection.ranked(detection.present).tolist()
+        images = detection.ranked(detection.present)
         if detection.view.scale == "region":
-            for row, image in enumerate(images, start):
-                wanted[image].append((row, int(detection.regions[image])))
+            ranks = np.arange(min(len(images), MOST_MASKED))
+            lists.append(
+                np.c_[images[ranks], start + ranks, detection.regions[images[ranks]], ranks]
+            )
         start += len(images)
-    images = sorted(wanted)
-    records = features.take(images).records(MASK_ARRAYS)
-    return mask_table(zip(records, map(wanted.get, images), strict=True))
+    table = np.vstack(lists)
+    table = table[np.argsort(table[:, 3], kind="stable")]
+    masked = table[turns(table[:, 0]) == 0, 0][:MOST_MASKED]
+    table = table[np.isin(table[:, 0], masked)]
+    table = table[np.argsort(table[:, 1])]
+    records = features.take(np.sort(masked)).records(MASK_ARRAYS)
+    return mask_table(zip(records, (table[s, 1:3] for s in partition(table[:, 0])), strict=True))

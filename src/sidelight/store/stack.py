@@ -5,6 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,15 @@ class LazyStack:
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return self.size * self.dtype.itemsize
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return np.arange(len(self), dtype=np.int32)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -39,7 +48,7 @@ class LazyStack:
             raise IndexError("the first index of a LazyStack must pick rows")
         if isinstance(first, slice):
             return self._read(np.arange(*first.indices(len(self))))[:, *rest]
-        wanted = np.arange(len(self))[first]
+        wanted = self._rows[first]
         if not rest:
             return self._read(wanted.ravel()).reshape(wanted.shape + self.shape[1:])
         rows, places = np.unique(wanted, return_inverse=True)
@@ -50,6 +59,14 @@ class LazyStack:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return np.asarray, (self[:],)  # another machine may not see the rows' source
+
+
+def derived(stack: Any, function: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """`function` of a stack, row by row. That of a `LazyStack` is lazy too."""
+    if not isinstance(stack, LazyStack):
+        return function(stack)
+    like = function(np.zeros((1, *stack.shape[1:]), stack.dtype))
+    return LazyStack((len(stack), *like.shape[1:]), like.dtype, lambda rows: function(stack[rows]))
 
 
 class RowFile:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from sidelight.learn.copies import alignment
+from sidelight.learn.copies.reading import Thumbnails
 
 _BATCH = 512
 _SHARED = 0.3  # of the frame, which is more than a common logo or outline takes up
@@ -54,26 +55,27 @@ class Evidence:
 
 
 class Comparer:
-    """Aligns pairs of `fingerprints[rows]` from coarse to fine, dropping the hopeless early."""
+    """Aligns pairs of pictures from coarse to fine, dropping the hopeless early."""
 
-    def __init__(self, fingerprints: np.ndarray, rows: np.ndarray) -> None:
-        self._fingerprints, self._rows = fingerprints, rows
-        self._coarse = np.empty((len(rows), 16, 16), np.int8)
-        self._middle = np.empty((len(rows), 24, 24), np.int8)
-        for start in range(0, len(rows), _BATCH):
-            batch = slice(start, start + _BATCH)
-            planes = alignment.grey(fingerprints[rows[batch]])
-            self._coarse[batch] = alignment.detail(planes, 16)
-            self._middle[batch] = alignment.detail(planes, 24)
+    def __init__(self, pictures: Thumbnails) -> None:
+        def details(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            planes = alignment.grey(batch)
+            return alignment.detail(planes, 16), alignment.detail(planes, 24)
+
+        self._pictures = pictures
+        self._coarse, self._middle = pictures.each(details)
 
     def __call__(self, pairs: np.ndarray) -> Evidence:
         correlation, support, grain = np.zeros((3, len(pairs)))
         fixed, exact, unchanged, unmoved = np.zeros((4, len(pairs)), bool)
         found = Evidence(pairs, correlation, support, fixed, exact, unchanged, unmoved, grain)
-        for start in range(0, len(pairs), _BATCH):
+
+        def fill(start: int) -> None:
             live, warps = self._roughly(pairs, np.arange(start, min(start + _BATCH, len(pairs))))
             if len(live):
                 self._finely(found, live, warps)
+
+        list(self._pictures.map(fill, range(0, len(pairs), _BATCH)))
         return found
 
     def _roughly(self, pairs: np.ndarray, live: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +97,7 @@ class Comparer:
     def _finely(self, found: Evidence, live: np.ndarray, warps: np.ndarray) -> None:
         """Fill in the pairs numbered `live`."""
         needed, local = np.unique(found.pairs[live], return_inverse=True)
-        prints = self._fingerprints[self._rows[needed]]
+        prints = self._pictures[needed]
         planes = alignment.grey(prints)
         maps = alignment.detail(planes, planes.shape[1])
         warps = alignment.refine(maps, local, warps, steps=2)

@@ -16,7 +16,8 @@ import numpy as np
 
 from sidelight.learn.codes import components, join, partition
 from sidelight.learn.copies.evidence import Comparer, Evidence
-from sidelight.learn.copies.sequences import find_sequences
+from sidelight.learn.copies.reading import Map, Thumbnails
+from sidelight.learn.copies.sequences import coarse_views, find_sequences
 from sidelight.learn.copies.shortlist import imprints, near_pairs, sketches
 
 _NEIGHBOURS = 6
@@ -32,7 +33,7 @@ _BLANK = 6  # grey levels that noise may span in the thumbnail of a flat image
 
 @dataclass(frozen=True)
 class Copies:
-    """(n,) codes for each image, numbered from 0 in order of first appearance.
+    """(n,) arrays. Codes are numbered from 0 in order of first appearance.
 
     Attributes
     ----------
@@ -41,12 +42,18 @@ class Copies:
     bursts : shared by copies, near-copies and the shots of a burst.
     scenes : shared by bursts that show one view, as those of a fixed camera or a template do.
     sequences : shared by consecutive frames.
+    spans : the grey levels that a thumbnail spans, in its most varied channel.
     """
 
     copies: np.ndarray
     bursts: np.ndarray
     scenes: np.ndarray
     sequences: np.ndarray
+    spans: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Copies":
+        codes = (self.copies, self.bursts, self.scenes, self.sequences)
+        return _numbered([one[rows] for one in codes], self.spans[rows])
 
     @property
     def units(self) -> np.ndarray:
@@ -83,6 +90,7 @@ def find_copies(
     embeddings: np.ndarray | None = None,
     seed: int = 0,
     paths: Sequence[str | None] | None = None,
+    map: Map = map,
 ) -> Copies:
     """Sort images into copies, bursts, scenes and sequences, whatever order they come in.
 
@@ -94,24 +102,28 @@ def find_copies(
         much has moved.
     paths : the files' paths, None for an image that is no file. Sequences are found only by them.
     """
-    _, rows, picture = np.unique(_digests(fingerprints), return_index=True, return_inverse=True)
-    m, alone = len(rows), np.arange(len(picture))
-    if m < 2:
-        return Copies(picture, picture, picture, alone)
+    alone = np.arange(len(fingerprints))
+    if not len(alone):
+        return _numbered([alone] * 4, alone)
+    digests, spans, views = Thumbnails(fingerprints, alone, map).each(_first_look)
+    _, rows, picture = np.unique(digests, return_index=True, return_inverse=True)
+    if (m := len(rows)) < 2:
+        return _numbered([picture, picture, picture, alone], spans)
+    sequences = alone if paths is None else find_sequences(views, paths)
+    del digests, views  # half a gigabyte for a million images
 
-    rng = np.random.default_rng(seed)
-    compare = Comparer(fingerprints, rows)
-    found = _search(compare, fingerprints, rows, rng)
+    rng, pictures = np.random.default_rng(seed), Thumbnails(fingerprints, rows, map)
+    compare = Comparer(pictures)
+    found = _search(compare, pictures, rng)
     scenes = _sure_scenes(compare, found, m, rng)
     for link, alike in _WEAK_LEVELS:
         links = found.pairs[found.weak & (found.correlation >= link)]
         scenes = _add_weak_links(scenes, links, found.pairs[found.correlation >= alike])
     if embeddings is not None:
-        likeness = _cosines(embeddings, rows[found.pairs])
+        likeness = _cosines(np.asarray(embeddings), rows[found.pairs])
         links = found.pairs[(likeness >= 0.9) & (found.correlation >= 0.3)]
         scenes = _add_weak_links(scenes, links, found.pairs[likeness >= 0.87])
 
-    sequences = alone if paths is None else find_sequences(fingerprints, paths)
     # A chain, such as a pan, has no common view against which its pictures could be compared.
     drifting = _cohesion(compare, scenes, rng) <= 0.5
     # Each frame of a pan is a crop of the last, and yet a picture of its own, unless it is frozen.
@@ -123,28 +135,32 @@ def find_copies(
     same = found.unchanged & (one == other) & (found.unmoved | (np.bincount(scenes)[one] <= _FEW))
     copies = components(m, found.pairs[same & ~moved & ~_exposures(found, scenes)])
     bursts = join(_bursts(found, scenes, drifting), components(m, found.pairs[same]))
-    return Copies(*map(_renumber, (copies[picture], bursts[picture], scenes[picture], sequences)))
+    return _numbered([copies[picture], bursts[picture], scenes[picture], sequences], spans)
 
 
-def _digests(fingerprints: np.ndarray) -> np.ndarray:
-    """Equal for equal fingerprints, and for blank ones of about one colour, whatever the noise."""
-    digests = []
-    for start in range(0, len(fingerprints), _BATCH):
-        batch = fingerprints[np.arange(start, min(start + _BATCH, len(fingerprints)))]
-        contents = list(batch)
-        for index in np.flatnonzero(np.ptp(batch[:, ::6, ::6, 1], axis=(1, 2)) <= _BLANK):
-            if np.ptp(batch[index], axis=(0, 1)).max() <= _BLANK:
-                contents[index] = np.rint(batch[index, ..., :3].mean(axis=(0, 1)) / 5)
-        digests += [sha256(content.tobytes()).digest() for content in contents]
-    return np.array(digests)
+def _numbered(codes: Sequence[np.ndarray], spans: np.ndarray) -> Copies:
+    copies, bursts, scenes, sequences = (_renumber(one) for one in codes)
+    return Copies(copies, bursts, scenes, sequences, spans)
 
 
-def _search(
-    compare: Comparer, fingerprints: np.ndarray, rows: np.ndarray, rng: np.random.Generator
-) -> Evidence:
+def _first_look(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The digests, spans and `coarse_views` of some thumbnails.
+
+    Digests are equal for equal ones, and for blank ones of about one colour, whatever the noise.
+    """
+    # Reducing over the rows first is many times faster than over both axes at once.
+    spans = (batch.max(axis=1).max(axis=1) - batch.min(axis=1).min(axis=1)).max(axis=1)
+    contents = list(batch)
+    for index in np.flatnonzero(spans <= _BLANK):
+        contents[index] = np.rint(batch[index, ..., :3].mean(axis=(0, 1)) / 5)
+    digests = np.array([sha256(content.tobytes()).digest() for content in contents], "S32")
+    return digests, spans, coarse_views(batch)
+
+
+def _search(compare: Comparer, pictures: Thumbnails, rng: np.random.Generator) -> Evidence:
     """Compare each picture with its nearest, and look further where that reveals larger sets."""
-    m, vectors = len(rows), sketches(fingerprints, rows, rng)
-    found = compare(near_pairs(vectors, _NEIGHBOURS, rng))
+    m, vectors = len(pictures), sketches(pictures, rng)
+    found = compare(near_pairs(vectors, _NEIGHBOURS, rng, pictures.map))
 
     def extended(pairs: np.ndarray) -> Evidence:
         return found + compare(pairs[~np.isin(pairs @ [m, 1], found.pairs @ [m, 1])])
@@ -154,9 +170,11 @@ def _search(
         np.bincount(components(m, found.pairs[found.fixed | found.exact])).max()
         > _NEIGHBOURS // 2 + 1
     ):
-        prints = imprints(fingerprints, rows, rng)
-        pairs = near_pairs(prints, _NEIGHBOURS // 2, rng)
-        found = extended(pairs[_cosines(prints, pairs) >= 0.5])
+        prints = imprints(pictures, rng)
+        pairs = near_pairs(prints, _NEIGHBOURS // 2, rng, pictures.map)
+        pairs = pairs[_cosines(prints, pairs) >= 0.5]
+        del prints
+        found = extended(pairs)
 
     # The shots of a long burst are one another's nearest, and would never meet the next burst.
     before = m

@@ -9,6 +9,7 @@ one class ends and the next begins, for one in two. In a sequence it nearly alwa
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,44 +22,43 @@ _EVIDENCE = np.log(1000)  # the likelihood ratio that a run of files must reach
 _STRIDES = (1, 2, 4)  # slow change shows above the noise only over several frames
 _REACH = 3  # a sequence survives two odd frames in a row, such as a flash
 _OTHERS = 15  # images that stand for the whole collection
-_BATCH = 512
+_BATCH = 4096
 
 
-def find_sequences(fingerprints: np.ndarray, paths: Sequence[str | None]) -> np.ndarray:
+def find_sequences(views: np.ndarray, paths: Sequence[str | None]) -> np.ndarray:
     """(n,) codes that the frames of one sequence share. An image whose path is None is in none.
 
-    Files are read in the natural order of their paths, and again in that of their names alone,
-    which restores a sequence that was dealt out into several folders.
+    The `coarse_views` are read in the natural order of their paths, and again in that of their
+    names alone, which restores a sequence that was dealt out into several folders.
     """
     paths = [path and path.replace("\\", "/") for path in paths]
-    views = _views(fingerprints)
-    folders = np.unique([(path or "").rpartition("/")[0] for path in paths], return_inverse=True)[1]
+    codes: dict[str, int] = {}
+    folders = np.array([codes.setdefault((p or "").rpartition("/")[0], len(codes)) for p in paths])
     links = [order[_links(views[order], folders[order])] for order in _orders(paths)]
     return components(len(paths), np.concatenate([np.empty((0, 2), int), *links]))
 
 
 def _orders(paths: Sequence[str | None]) -> list[np.ndarray]:
-    keys = {
-        row: tuple(re.sub(r"\d+", lambda m: m[0].zfill(20), path).split("/"))
-        for row, path in enumerate(paths)
-        if path is not None
-    }
-    by_path = sorted(keys, key=lambda row: (keys[row][:-1], keys[row][-1], paths[row]))
-    uses = Counter(key[-1] for key in keys.values())
-    by_name = sorted((r for r in keys if uses[keys[r][-1]] == 1), key=lambda row: keys[row][-1])
+    def natural(text: str) -> str:
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), text)
+
+    folder_key = cache(lambda folder: natural(folder).split("/"))
+    names = {row: natural(p.rpartition("/")[2]) for row, p in enumerate(paths) if p is not None}
+    by_path = sorted(
+        names, key=lambda r: (folder_key(str(paths[r]).rpartition("/")[0]), names[r], paths[r])
+    )
+    uses = Counter(names.values())
+    by_name = sorted((row for row in names if uses[names[row]] == 1), key=names.__getitem__)
     orders = [by_path] if by_name == by_path else [by_path, by_name]
     return [np.array(order) for order in orders if len(order) > 2 * max(_STRIDES)]
 
 
-def _views(fingerprints: np.ndarray) -> np.ndarray:
+def coarse_views(fingerprints: np.ndarray) -> np.ndarray:
     """(n, 432) uint8 pictures, so coarse that their distance keeps growing as the view moves."""
-    views = np.empty((len(fingerprints), 12 * 12 * 3), np.uint8)
-    for start in range(0, len(views), _BATCH):
-        rows = np.arange(start, min(start + _BATCH, len(views)))
-        bands = fingerprints[rows].reshape(len(rows), 12, 4, -1).sum(axis=2, dtype=np.uint16)
-        cells = bands.reshape(len(rows), 144, 4, -1)
-        views[rows] = (np.einsum("ncik->nck", cells)[..., :3] // 16).reshape(len(rows), -1)
-    return views
+    count = len(fingerprints)
+    bands = fingerprints.reshape(count, 12, 4, -1).sum(axis=2, dtype=np.uint16)
+    cells = np.einsum("ncik->nck", bands.reshape(count, 144, 4, -1))
+    return (cells[..., :3] // 16).reshape(count, -1).astype(np.uint8)
 
 
 def _distances(views: np.ndarray, lag: int) -> np.ndarray:
@@ -67,7 +67,11 @@ def _distances(views: np.ndarray, lag: int) -> np.ndarray:
 
 
 def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return (np.maximum(one, other) - np.minimum(one, other)).sum(axis=1, dtype=np.int32)
+    ends = range(_BATCH, len(one), _BATCH)
+    batches = zip(*(np.split(v, ends) for v in np.broadcast_arrays(one, other)), strict=True)
+    return np.concatenate(
+        [(np.maximum(a, b) - np.minimum(a, b)).sum(axis=1, dtype=np.int32) for a, b in batches]
+    )
 
 
 def _links(views: np.ndarray, folders: np.ndarray) -> np.ndarray:

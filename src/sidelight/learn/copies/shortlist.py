@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from sidelight.learn.copies.alignment import LUMA, detail, grey, resample, smooth
+from sidelight.learn.copies.reading import Map, Thumbnails
 
 _DIMENSIONS = 48
 _IMPRINT = 128
@@ -13,35 +14,35 @@ _TREES = 8
 _BATCH = 256
 
 
-def sketches(thumbnails: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Summarise `thumbnails[rows]` as (m, 48) vectors that jitter and mirroring barely move.
+def sketches(pictures: Thumbnails, rng: np.random.Generator) -> np.ndarray:
+    """Summarise the pictures as (m, 48) vectors that jitter and mirroring barely move.
 
     A sample is shifted, cropped, turned and brightened, and Fisher's discriminant keeps the
     directions in which different pictures differ most, relative to versions of one picture.
     """
-    sample = thumbnails[rows[np.sort(np.resize(rng.permutation(len(rows)), _LESSONS))]][..., :3]
+    sample = pictures[np.sort(np.resize(rng.permutation(len(pictures)), _LESSONS))][..., :3]
     one, other = (_summaries(_jitter(sample, rng)) for _ in range(2))
     within = np.cov(one - other, rowvar=False)
     within += np.diag(0.1 * np.diag(within) + 1e-6)
     directions = eigh(np.cov(one + other, rowvar=False), within)[1][:, -_DIMENSIONS:]
     centre = one.mean(axis=0)
-    batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-    vectors = [(_summaries(thumbnails[batch]) - centre) @ directions for batch in batches]
-    return np.concatenate(vectors, dtype=np.float32)
+    return pictures.each(lambda b: [((_summaries(b) - centre) @ directions).astype(np.float32)])[0]
 
 
-def imprints(thumbnails: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Summarise `thumbnails[rows]` as (m, 128) unit vectors of their detail, just where it lies.
+def imprints(pictures: Thumbnails, rng: np.random.Generator) -> np.ndarray:
+    """Summarise the pictures as (m, 128) unit vectors of their detail, just where it lies.
 
     A random projection keeps the correlations. Unlike a sketch, it is blind to colour and light,
     and tells the forms of one template apart.
     """
-    side = thumbnails.shape[1]
+    side = pictures.stack.shape[1]
     directions = rng.standard_normal((side * side, _IMPRINT), np.float32)
-    batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-    maps = (detail(grey(thumbnails[batch]), side).reshape(len(batch), -1) for batch in batches)
-    vectors = np.concatenate([some.astype(np.float32) @ directions for some in maps])
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1)
+
+    def project(batch: np.ndarray) -> list[np.ndarray]:
+        vectors = detail(grey(batch), side).reshape(len(batch), -1).astype(np.float32) @ directions
+        return [vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1)]
+
+    return pictures.each(project)[0]
 
 
 def _jitter(thumbnails: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -87,7 +88,9 @@ def _summaries(thumbnails: np.ndarray) -> np.ndarray:
     return np.concatenate([part.reshape(len(grids), -1) for part in parts], axis=1)
 
 
-def near_pairs(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def near_pairs(
+    vectors: np.ndarray, count: int, rng: np.random.Generator, map: Map = map
+) -> np.ndarray:
     """Pair each of (m, d) vectors with about its `count` nearest; (p, 2), the smaller index first.
 
     Exact for a small collection. A large one is searched within the leaves of random trees.
@@ -97,29 +100,36 @@ def near_pairs(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.
     nearest = np.full((m, count), -1)
     distances = np.full((m, count), np.inf, np.float32)
     squares = np.einsum("ij,ij->i", vectors, vectors)
+    # Each vector's leaf in the present tree, and its place there. The last entry stands for none.
+    homes, places = np.full((2, m + 1), -1)
+
+    def search(leaf: np.ndarray) -> None:
+        others = -2 * vectors[leaf].T
+        for rows in np.split(leaf, range(_BATCH, len(leaf), _BATCH)):
+            gaps, each = vectors[rows] @ others, np.arange(len(rows))
+            gaps += squares[leaf]
+            gaps[each, places[rows]] = np.inf
+            known = homes[nearest[rows]] == homes[leaf[0]]
+            gaps[np.nonzero(known)[0], places[nearest[rows][known]]] = np.inf
+            found = np.empty((len(rows), count), int)
+            found_gaps = np.empty((len(rows), count), np.float32)
+            for k in range(count):
+                best = gaps.argmin(axis=1)
+                found[:, k], found_gaps[:, k] = leaf[best], gaps[each, best]
+                gaps[each, best] = np.inf
+            both = np.hstack([distances[rows], found_gaps])
+            keep = np.argsort(both, axis=1, kind="stable")[:, :count]
+            nearest[rows] = np.take_along_axis(np.hstack([nearest[rows], found]), keep, axis=1)
+            distances[rows] = np.take_along_axis(both, keep, axis=1)
+
     trees = [[np.arange(m)]] if m <= 4 * _LEAF else (_leaves(vectors, rng) for _ in range(_TREES))
     for leaves in trees:
-        place = np.empty(m + 1, int)
-        for leaf in leaves:
-            place[:] = -1
-            place[leaf] = np.arange(len(leaf))
-            for rows in np.split(leaf, range(_BATCH, len(leaf), _BATCH)):
-                gaps = vectors[rows] @ (-2 * vectors[leaf].T) + squares[leaf]
-                gaps[np.arange(len(rows)), place[rows]] = np.inf
-                known = place[nearest[rows]]
-                gaps[np.nonzero(known >= 0)[0], known[known >= 0]] = np.inf
-                found = np.empty((len(rows), count), int)
-                found_gaps = np.empty((len(rows), count), np.float32)
-                for k in range(count):
-                    best = gaps.argmin(axis=1)
-                    found[:, k], found_gaps[:, k] = leaf[best], gaps[np.arange(len(rows)), best]
-                    gaps[np.arange(len(rows)), best] = np.inf
-                both = np.hstack([distances[rows], found_gaps])
-                keep = np.argsort(both, axis=1, kind="stable")[:, :count]
-                nearest[rows] = np.take_along_axis(np.hstack([nearest[rows], found]), keep, axis=1)
-                distances[rows] = np.take_along_axis(both, keep, axis=1)
-    pairs = np.column_stack([np.repeat(np.arange(m), count), nearest.ravel()])
-    return np.unique(np.sort(pairs, axis=1), axis=0)
+        for number, leaf in enumerate(leaves):
+            homes[leaf], places[leaf] = number, np.arange(len(leaf))
+        list(map(search, leaves))
+    own = np.arange(m)[:, None]
+    codes = np.unique(np.minimum(own, nearest) * m + np.maximum(own, nearest))
+    return np.column_stack(np.divmod(codes, m))
 
 
 def _leaves(vectors: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

@@ -82,6 +82,7 @@ class Detection:
     regions : (n,) the index of the region to show. It is the largest that scores nearer to the
         best than to the threshold, since among nested regions the very best is often a sliver.
     unmasked : (n,) the scores of all the images, if `only` some are listed.
+    places : (n, 5) the `boxes` and `areas`, if the view is too large to look them up in.
     """
 
     detector: Detector
@@ -89,14 +90,19 @@ class Detection:
     scores: np.ndarray
     regions: np.ndarray
     unmasked: np.ndarray | None = None
+    places: np.ndarray | None = None
 
     @property
     def boxes(self) -> np.ndarray:
         """(n, 4) where each image's region is, in fractions of the frame."""
+        if self.places is not None:
+            return self.places[:, :4]
         return self.view.boxes[np.arange(len(self.regions)), self.regions]
 
     @property
     def areas(self) -> np.ndarray:
+        if self.places is not None:
+            return self.places[:, 4]
         return self.view.areas[np.arange(len(self.regions)), self.regions]
 
     @cached_property

@@ -21,7 +21,7 @@ class View:
     Attributes
     ----------
     vectors : (n, R, d), possibly on disk.
-    boxes, areas : (n, R, 4) and (n, R), as fractions of the frame.
+    boxes, areas : (n, R, 4) and (n, R), as fractions of the frame; on disk only if n is large.
     """
 
     name: str

@@ -8,6 +8,7 @@ from sidelight.features.flaws import FLAWS, REPEATED, flaw_detector
 from sidelight.features.locating import locate
 from sidelight.learn.codes import combine, turns
 from sidelight.learn.findings.finding import MOST, Finding
+from sidelight.learn.scan.bounding import most_telling
 from sidelight.learn.scan.candidates import single_ranking
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.detectors import Detection
@@ -27,7 +28,6 @@ def scan_flaws(
     for detection in locate([flaw_detector(name) for name in FLAWS], dataset, runtime):
         groups, units, controls = dataset.files(len(detection.scores))
         rows = rng.permutation(len(groups))
-        design = Design.plan(groups[rows], units[rows], controls[rows], len(dataset.names))
         counted, own = detection.present, detection.present
         if detection.view.name == REPEATED:
             # A picture's first file is no repeat. Which is first must not depend on the groups.
@@ -36,7 +36,13 @@ def scan_flaws(
                 detection.present & (turns(codes)[np.argsort(rows)] > 0)
                 for codes in (copies, combine(copies, groups[rows]))
             )
-        if counted.sum() < FEWEST_UNITS or counted.all() or not design.testable.any():
+        if counted.sum() < FEWEST_UNITS or counted.all():
+            continue
+        # Of very many files, the flawed ones are set against as many others, whatever their groups.
+        sides, limit = counted[rows] * 1, dataset.most_searched
+        rows = rows[most_telling(sides, units[rows], controls[rows], limit, rng)]
+        design = Design.plan(groups[rows], units[rows], controls[rows], len(dataset.names))
+        if not design.testable.any():
             continue
         flags = Detection(detection.detector, detection.view, counted * 1.0, detection.regions)
         family = single_ranking(flags, rows, 0.0)
@@ -46,7 +52,7 @@ def scan_flaws(
         seen = outcome.observed[0]
         evidence, at = float(seen.evidence.max()), (0, int(seen.evidence.argmax()))
         group, sign = int(seen.group[at]), int(np.sign(seen.excess[at]))
-        placed = design.placed(rows, len(rows))
+        placed = design.placed(rows, len(groups))
         finding = Finding(detection, placed, group, sign, evidence, evidence)
         # Copies in different groups are leaks, and are reported as such.
         within = finding.difference(own) > MOST * finding.difference(counted)

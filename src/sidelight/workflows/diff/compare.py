@@ -25,7 +25,7 @@ from sidelight.workflows.diff.discovery import METHODS, discover
 from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.notes import limits_of_the_test, unchecked_groups
 from sidelight.workflows.diff.patterns import list_patterns, overall
-from sidelight.workflows.diff.sampling import Sample
+from sidelight.workflows.diff.sampling import Sample, bounded_note
 
 MOST_GROUPS = 1000
 
@@ -68,7 +68,8 @@ def diff(
         unless the unit is "path".
     batch : the key of the first source's batches, such as weeks. A difference then counts only if
         it is greater than those between them.
-    sample : read only about so many images: whole units, drawn evenly from the groups.
+    sample : read and search only about so many images: whole units, drawn evenly from the groups.
+        Without it all are read and listed, and at most 25,000 are searched.
     cues, detail, backbone, ignore : see `VisionSettings.parse`.
     exclude, path, objects, pixel_range, bands : see `Reading.parse`.
     method : "scan", or "d2c2" to learn the paper's patterns on half the units and test them on
@@ -109,6 +110,7 @@ def diff(
         unit=unit,
         seed=seed,
         batched=bool(batching),
+        sampled=bool(drawn),
     )
     dataset = drawn.counted(dataset) if drawn else dataset
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
@@ -122,6 +124,7 @@ def diff(
 
     whole = overall(discovery)
     differ = any(p.summary.significant for p in patterns) or bool(whole and whole.significant)
+    sampled = [drawn.note(discovery)] if drawn else bounded_note(dataset, discovery)
     return assemble(
         dataset,
         patterns,
@@ -132,8 +135,8 @@ def diff(
         batches=batching.described(dataset) if batching else (),
         unchecked=unchecked_groups(dataset, discovery),
         notes=[
-            *([drawn.note(discovery)] if drawn else []),
-            *limits_of_the_test(dataset, discovery, floors=not (differ or batching or drawn)),
+            *sampled,
+            *limits_of_the_test(dataset, discovery, floors=not (differ or batching or sampled)),
             *class_notes(dataset, discovery.findings),
             *naming_notes,
         ],

@@ -15,6 +15,7 @@ from sidelight.learn.codes import averager, combine, deal, representatives
 from sidelight.learn.findings.finding import MOST, Finding
 from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.selection import select
+from sidelight.learn.scan.bounding import bounded
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
 from sidelight.learn.scan.overall import add_overall
@@ -60,6 +61,13 @@ class Question:
         groups = np.where(self.counted, self.groups, -1)
         return Design.plan(groups[rows], self.units[rows], self.controls[rows], self.count)
 
+    def bounded(self, limit: int, rng: np.random.Generator) -> tuple["Question", np.ndarray]:
+        """The question of a sample, if there are over `limit` images, and their sorted places."""
+        kept, rows = bounded(self.groups, self.units, self.controls, self.rows, limit, rng)
+        groups, controls, units = (one[kept] for one in (self.groups, self.controls, self.units))
+        counted = self.counted[kept]
+        return Question(groups, controls, units, rows, counted, self.count, self.tested), kept
+
 
 @dataclass(frozen=True)
 class Discovery:
@@ -67,14 +75,18 @@ class Discovery:
 
     Attributes
     ----------
+    searched, places : the n images that all but the flaws are over, and their places among the
+        dataset's. They are all of those, unless it is large.
     flaws : the findings about unreadable, blank and repeated files.
     findings : those about the pictures. If no group is `testable`, they only describe them.
     outcome : the test of all of them together; None if nothing could be tested.
     overall : the statistic of the test of the content as a whole, if there was one.
-    design, content, folds : over all n images; see `Views.content` and `deal`.
+    design, content, folds : see `Views.content` and `deal`.
     testable : (groups,) whether each group's pictures were tested.
     """
 
+    searched: Dataset
+    places: np.ndarray
     flaws: list[Finding]
     findings: list[Finding]
     outcome: Scan | None
@@ -112,6 +124,8 @@ def discover(
     rng = np.random.default_rng(seed)
     flaws = scan_flaws(dataset, batching, rng, runtime)
     question = pose(dataset, [finding for finding, _ in flaws if finding], method, rng)
+    question, places = question.bounded(dataset.most_searched, rng)
+    dataset = dataset.take(places)
     rows, views = question.rows, dataset.views
     if np.count_nonzero(np.bincount(question.groups[rows]) > 1) < 2:
         families = []
@@ -120,7 +134,7 @@ def discover(
         families = propose_by_d2c2(dataset, rows, fitted, seed, runtime)
     else:
         families = propose(views, rows, question.units, seed, runtime)
-    return judge(dataset, question, families, flaws, rng, runtime, batching)
+    return judge(dataset, places, question, families, flaws, rng, runtime, batching)
 
 
 def pose(
@@ -147,6 +161,7 @@ def pose(
 
 def judge(
     dataset: Dataset,
+    places: np.ndarray,
     question: Question,
     families: Sequence[Candidates],
     flaws: Sequence[tuple[Finding | None, Scan]],
@@ -183,8 +198,9 @@ def judge(
         passed = passing(families, pictures, best - MOST * most, 2, design, find)
     steps = ImageSteps(dataset, rows, runtime) if tested else None
     findings = select(with_appearance(passed), folds, steps, rng)
+    testable = design.testable & tested
     return Discovery(
-        broken, findings, outcome, overall, design, content, folds, design.testable & tested
+        dataset, places, broken, findings, outcome, overall, design, content, folds, testable
     )
 
 

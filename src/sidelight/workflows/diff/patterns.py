@@ -8,7 +8,7 @@ import numpy as np
 from sidelight.comparison import Overall, PatternSummary
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
-from sidelight.features.locating import locate
+from sidelight.features.locating import locate, relocate
 from sidelight.learn.codes import combine, turns
 from sidelight.learn.d2c2.common import Order, common_patterns
 from sidelight.learn.findings.accuracy import held_out_accuracy
@@ -34,10 +34,15 @@ def list_patterns(
         late = np.array([not f.detection.local or f.sign < 0 for f in leaders], bool)
         owners = np.array([finding.group for finding in leaders], int)
         leaders = [leaders[i] for i in np.lexsort((turns(combine(owners, late)), late))]
-    findings = [*discovery.flaws, *leaders, *(f for f in discovery.findings if f.parent)]
-    common = _common(dataset, discovery, common_order, seed, runtime)
-    trend = "persistent" if dataset.grouping.ordered else None
-    summaries = [_unique(dataset, discovery, f, tested or f in discovery.flaws) for f in findings]
+    flaws, findings = discovery.flaws, [*leaders, *(f for f in discovery.findings if f.parent)]
+    balls = _common(discovery, common_order, seed, runtime)
+    seen = relocate([f.detection for f in findings], discovery.searched, dataset, runtime, balls)
+    findings, detections = [*flaws, *findings], [*(f.detection for f in flaws), *seen]
+    common, trend = detections[len(findings) :], "persistent" if dataset.grouping.ordered else None
+    summaries = [
+        _unique(dataset, discovery, finding, detection, tested or finding in flaws)
+        for finding, detection in zip(findings, detections, strict=False)
+    ]
     summaries += [replace(summarise(dataset, detection), trend=trend) for detection in common]
 
     numbers: Counter[str] = Counter()
@@ -46,10 +51,8 @@ def list_patterns(
         summaries[index] = replace(summary, id=f"{prefix}-{numbers[prefix]}")
     ids = {finding: summary.id for finding, summary in zip(findings, summaries, strict=False)}
     return [
-        Located(
-            replace(summary, parent=ids[f.parent] if f.parent else None), f.detection, f.average
-        )
-        for f, summary in zip(findings, summaries, strict=False)
+        Located(replace(summary, parent=ids[f.parent] if f.parent else None), one, f.average)
+        for f, summary, one in zip(findings, summaries, detections, strict=False)
     ] + list(map(Located, summaries[len(findings) :], common))
 
 
@@ -72,13 +75,16 @@ def overall(discovery: Discovery) -> Overall | None:
 
 
 def _unique(
-    dataset: Dataset, discovery: Discovery, finding: Finding, tested: bool
+    dataset: Dataset, discovery: Discovery, finding: Finding, detection: Detection, tested: bool
 ) -> PatternSummary:
-    detection, names = finding.detection, dataset.names
+    """The summary of a finding, given its `detection` in the whole dataset."""
+    names = dataset.names
     summary, shares = summarise(dataset, detection), count(dataset, detection)
     expected = None
     if finding.held_out is not None:
-        expected = count(dataset, detection, finding.held_out).values
+        fresh = detection.present.copy()
+        fresh[discovery.places] = finding.held_out
+        expected = count(dataset, detection, fresh).values
     elif tested and discovery.outcome:
         expected = expected_shares(finding, shares, discovery.outcome.bar)
     # Hand-made cues cannot tell that a small thing is a mark, but another view of it may.
@@ -92,10 +98,9 @@ def _unique(
     )
 
 
-def _common(
-    dataset: Dataset, discovery: Discovery, order: Order, seed: int, runtime: Runtime
-) -> list[Detection]:
+def _common(discovery: Discovery, order: Order, seed: int, runtime: Runtime) -> list[Ball]:
     """Clusters of the regions that no finding took, in the first cue of regions."""
+    dataset = discovery.searched
     view = next((one for one in dataset.views.searched() if one.scale == "region"), None)
     if view is None:
         return []
@@ -112,6 +117,4 @@ def _common(
         seed=seed,
     )
     pairs = zip(common.centres, common.radii, strict=True)
-    return locate(
-        [Ball.around(view.name, centre, 1 / radius) for centre, radius in pairs], dataset, runtime
-    )
+    return [Ball.around(view.name, centre, 1 / radius) for centre, radius in pairs]

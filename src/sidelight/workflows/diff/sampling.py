@@ -1,4 +1,4 @@
-"""`--sample`: a first answer from some whole units of each group."""
+"""`--sample`, a first answer from some whole units of each group; and what a sample can miss."""
 
 from dataclasses import dataclass, replace
 
@@ -60,12 +60,27 @@ class Sample:
 
     def note(self, discovery: Discovery) -> str:
         """What was left unread, and how common a difference must be to show in the rest."""
-        text = f"This is a sample: {len(self.rows):,} of {self.total:,} images were read."
-        if discovery.testable.any() and (floors := discovery.floors()).all():
-            units = np.bincount(discovery.design.groups, minlength=len(discovery.testable))
-            share = percent(min((floors / units[discovery.testable]).max(), 1))
-            text += f" A pattern in under about {share} of a group could have been missed."
         return (
-            f"{text} So could most copies and leaks. Counts and lists are of the sample;"
-            " `match` lists a pattern in all the images."
+            f"This is a sample: {len(self.rows):,} of {self.total:,} images were read."
+            f"{_missed(discovery)} So could most copies and leaks. Counts and lists are of the"
+            " sample; `match` lists a pattern in all the images."
         )
+
+
+def bounded_note(dataset: Dataset, discovery: Discovery | None = None) -> list[str]:
+    """The same for a collection that was read whole, if it was too large to search whole."""
+    if not dataset.streamed:
+        return []
+    text = (
+        f"Patterns were sought and tested in up to {dataset.most_searched:,} of the"
+        f" {len(dataset.groups):,} images. Counts, lists and copies are of all of them."
+    )
+    return [f"{text}{_missed(discovery)} A larger --sample searches more." if discovery else text]
+
+
+def _missed(discovery: Discovery) -> str:
+    if not (discovery.testable.any() and (floors := discovery.floors()).all()):
+        return ""
+    units = np.bincount(discovery.design.groups, minlength=len(discovery.testable))
+    share = percent(min((floors / units[discovery.testable]).max(), 1))
+    return f" A pattern in under about {share} of a group could have been missed."

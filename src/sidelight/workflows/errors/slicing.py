@@ -13,12 +13,14 @@ from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Dataset, Key, prepare
 from sidelight.features.extraction import open_collection
-from sidelight.features.locating import locate
+from sidelight.features.locating import locate, relocate
 from sidelight.learn.codes import combine, deal, representatives
 from sidelight.learn.findings.finding import Finding
 from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.slices import select_slices
+from sidelight.learn.scan.bounding import bounded
 from sidelight.learn.scan.design import FEWEST_UNITS
+from sidelight.learn.scan.detectors import Detection
 from sidelight.learn.scan.losses import RIGHT, WRONG, LossDesign, Scope, scan_losses
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.results.assembly import assemble
@@ -31,6 +33,7 @@ from sidelight.workflows.diff.discovery import FOLDS, with_appearance
 from sidelight.workflows.diff.naming import Naming
 from sidelight.workflows.diff.pixels import ImageSteps
 from sidelight.workflows.diff.proposals import mapper_of, propose
+from sidelight.workflows.diff.sampling import bounded_note
 from sidelight.workflows.errors.figures import Figures
 from sidelight.workflows.errors.outcomes import GROUPS, Outcomes
 
@@ -81,9 +84,10 @@ def errors(
         collection, outcomes.grouping, vision, running, control=label, unit=unit, seed=seed
     )
     figures = Figures(collection, dataset, outcomes)
-    scopes, findings = _search(dataset, figures.losses, seed, running)
+    searched, scopes, findings = _search(dataset, figures.losses, seed, running)
+    detections = relocate([f.detection for f in findings], searched, dataset, running)
 
-    things = with_thresholds(list(_things(dataset, scopes, findings)))
+    things = with_thresholds(list(_things(dataset, scopes, findings, detections)))
     things, naming_notes = naming.titled(dataset, things, seed, running)
     patterns = [
         figures.slice(one, f.sign, _label(scopes, f))
@@ -96,7 +100,7 @@ def errors(
         command="errors",
         verdict="different" if patterns else "no difference" if scopes else "untested",
         unchecked=() if scopes else tuple(dataset.names),
-        notes=[*figures.notes(), *naming_notes],
+        notes=[*figures.notes(), *bounded_note(dataset), *naming_notes],
         labels=figures.label_names(),
         settings={
             "by": "",
@@ -113,14 +117,17 @@ def errors(
 
 def _search(
     dataset: Dataset, losses: np.ndarray, seed: int, runtime: Runtime
-) -> tuple[list[Scope], list[Finding]]:
-    """The test in each scope, none if there are too few errors, and the slices that passed."""
-    rng, units, classes = np.random.default_rng(seed), dataset.units.units, dataset.controls
-    alike = combine(classes, dataset.units.backgrounds)
+) -> tuple[Dataset, list[Scope], list[Finding]]:
+    """The images searched, the test in each scope (none with too few errors), and the slices."""
+    rng, alike = np.random.default_rng(seed), combine(dataset.controls, dataset.units.backgrounds)
     rows = representatives(combine(dataset.units.bursts, alike), rng)
+    limit = dataset.most_searched
+    kept, rows = bounded(dataset.groups, dataset.units.units, alike, rows, limit, rng)
+    dataset, losses, alike = dataset.take(kept), losses[kept], alike[kept]
+    units, classes = dataset.units.units, dataset.controls
     design = LossDesign.of(losses, dataset.groups, units, alike, rows)
     if not design.testable.any():
-        return [], []
+        return dataset, [], []
     families = propose(dataset.views, rows, units, seed, runtime)
     runtime.progress("Testing against chance", 0, 1)
     scopes = scan_losses(families, design, rows, classes, rng, mapper_of(runtime))
@@ -133,7 +140,7 @@ def _search(
     ]
     folds = deal(units, dataset.groups, FOLDS, rng)
     steps = ImageSteps(dataset, rows, runtime)
-    return scopes, select_slices(with_appearance(passed), folds, steps, rng)
+    return dataset, scopes, select_slices(with_appearance(passed), folds, steps, rng)
 
 
 def _label(scopes: Sequence[Scope], finding: Finding) -> int | None:
@@ -141,12 +148,14 @@ def _label(scopes: Sequence[Scope], finding: Finding) -> int | None:
 
 
 def _things(
-    dataset: Dataset, scopes: Sequence[Scope], findings: Sequence[Finding]
+    dataset: Dataset,
+    scopes: Sequence[Scope],
+    findings: Sequence[Finding],
+    detections: Sequence[Detection],
 ) -> Iterator[Located]:
     """What each slice has or lacks, as a pattern of the side that has it, to be named as one."""
     ids = {finding: f"slice-{number}" for number, finding in enumerate(findings, 1)}
-    for finding in findings:
-        detection = finding.detection
+    for finding, detection in zip(findings, detections, strict=True):
         if (label := _label(scopes, finding)) is not None:
             detection = detection.only(dataset.controls == label)
         summary = summarise(dataset, detection)

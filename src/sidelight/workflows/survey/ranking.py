@@ -24,6 +24,7 @@ from sidelight.remote import without_secrets
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff.compare import MOST_GROUPS
 from sidelight.workflows.diff.proposals import mapper_of, propose
+from sidelight.workflows.diff.sampling import bounded_note
 from sidelight.workflows.survey.result import Survey, SurveyedKey, Tangle
 
 MOST_KEYS = 100
@@ -97,7 +98,7 @@ def survey(
     dataset = prepare(collection, everything, vision, running, unit=unit, seed=seed)
 
     rng = np.random.default_rng(seed)
-    rows = representatives(dataset.units.bursts, rng)
+    rows = representatives(dataset.units.bursts, rng)[: dataset.most_searched]
     entries = _entries(summaries, collection, dataset, unit)
     _test(entries, dataset, rows, seed, running)
     entries.sort(key=_rank)
@@ -119,7 +120,11 @@ def survey(
         tangles=tuple(Tangle((grouped[i].found.key, grouped[j].found.key), s) for i, j, s in pairs),
         command=_command(source, first, None, options),
         controlled=_command(source, first, control, options) if control else None,
-        notes=(*dataset.notes(), *_notes(dataset, first, partners if unit is None else [])),
+        notes=(
+            *dataset.notes(),
+            *bounded_note(dataset),
+            *_notes(dataset, first, partners if unit is None else []),
+        ),
         skipped=tuple(dataset.skipped),
     )
 
@@ -197,7 +202,9 @@ def _test(
         return
 
     finest = max((entry.units.units for entry, _ in planned), key=np.max)
-    families = propose(replace(dataset.views, annotated=None), rows, finest, seed, runtime)
+    kept = np.sort(rows) if dataset.streamed else np.arange(len(finest))
+    views = replace(dataset.take(kept).views, annotated=None)
+    families = propose(views, kept.searchsorted(rows), finest[kept], seed, runtime)
     permutations = max(PERMUTATIONS, round(2 * len(planned) / ALPHA))
     outcomes = []
     for done, (entry, design) in enumerate(planned):
