@@ -86,13 +86,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--trials", type=int, default=60)
+    parser.add_argument("--first", type=int, default=0, help="the number of the first trial")
     parser.add_argument("--cues")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
 
     rows = []
-    for number in range(options.trials):
+    for number in range(options.first, options.first + options.trials):
         facts, result, found = run(options, number)
         rows.append((len(facts), len(result.leading) == len(facts), found == len(facts)))
         if not all(rows[-1]):

@@ -268,7 +268,10 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     assert_same_features(found, describe(photos, cache=tmp_path / "b"))
 
 
-def test_a_diff_on_the_cluster_equals_the_local_one(cluster, tmp_path):
+@pytest.mark.parametrize("searched", [50, 40])
+def test_a_diff_on_the_cluster_equals_the_local_one(cluster, tmp_path, monkeypatch, searched):
+    monkeypatch.setattr("sidelight.features.dataset.MOST_SEARCHED", searched)
+    monkeypatch.setattr("sidelight.features.streaming._IMAGES_A_TASK", 16)
     for group, seeds in {"marked": range(25), "clean": range(25, 50)}.items():
         (tmp_path / "photos" / group).mkdir(parents=True)
         for seed in seeds:
@@ -277,7 +280,10 @@ def test_a_diff_on_the_cluster_equals_the_local_one(cluster, tmp_path):
                 image.paste("red", (seed * 3, seed * 2, seed * 3 + 16, seed * 2 + 16))
             image.save(tmp_path / "photos" / group / f"{seed}.png")
     diff = partial(sidelight.diff, tmp_path / "photos", cues="histogram,edges")
-    local, spread = diff(cache=tmp_path / "a"), diff(cache=tmp_path / "b", cluster=cluster.client)
+    local = diff(cache=tmp_path / "a")
+    # The workers have their own copy of this function.
+    monkeypatch.setattr("sidelight.features.streaming.detect", None)
+    spread = diff(cache=tmp_path / "b", cluster=cluster.client)
     assert local.findings
     assert spread.summary() == local.summary()
     assert_frame_equal(spread.matches, local.matches, rel_tol=1e-4, abs_tol=1e-4)

@@ -5,7 +5,7 @@ import io
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from skimage import data
 
 from benchmarks.alterations import ALTERATIONS, COLUMNS, measures, saved
@@ -56,6 +56,18 @@ def test_an_alteration_moves_its_measure(alteration, words):
     for photo in PHOTOS:
         altered = saved(ALTERATIONS[alteration](photo, np.random.default_rng(0)), "JPEG", 90)
         assert towards(words, altered) - towards(words, photo) > 1.5
+
+
+@pytest.mark.parametrize(
+    ("words", "quality"), [("blurred in most parts", 95), ("blurred at a coarse scale", 12)]
+)
+def test_blur_shows_under_a_sharp_mark(words, quality):
+    for photo in PHOTOS:
+        both = [photo.copy(), photo.filter(ImageFilter.GaussianBlur(2))]
+        for image in both:
+            image.paste(Image.fromarray(data.checkerboard()[:50, :50]), (40, 40))
+        sharp, blurred = (towards(words, saved(image, "JPEG", quality)) for image in both)
+        assert blurred - sharp > 2
 
 
 @pytest.mark.parametrize("how", [("JPEG", 90), ("JPEG", 98), ("WEBP", 90)])

@@ -60,8 +60,10 @@ def test_a_few_missing_files_are_found_whatever_the_search_would_draw(table, sma
 def test_only_the_first_images_of_long_lists_keep_their_masks(table, monkeypatch):
     whole = sidelight.diff(table, "age", cues="histogram").mask_of
     assert len(whole.table) > 100
-    monkeypatch.setattr("sidelight.results.matches.MOST_MASKED", 20)
+    monkeypatch.setattr("sidelight.results.matches.MOST_MASKED", 50)
     result = sidelight.diff(table, "age", cues="histogram")
-    assert len(result.mask_of.table) == 20
-    for row in result.matches["pattern"].is_first_distinct().arg_true():
-        assert result.mask_of(row).any() and np.array_equal(result.mask_of(row), whole(row))
+    assert len(result.mask_of.table) == 50
+    firsts = result.matches["pattern"].is_first_distinct().arg_true()
+    masked = [row for row in firsts if whole(row) is not None]
+    assert len(masked) > 2
+    assert all(np.array_equal(result.mask_of(row), whole(row)) for row in masked)

@@ -20,7 +20,7 @@ from sidelight.vision.regions.spots import PATCHES_PER_SPOT, find_spots
 from sidelight.vision.scene import Scene
 from sidelight.vision.settings import DETAILS, VisionSettings
 
-VERSION = 5
+VERSION = 6
 """Part of the cache key. Raise it whenever regions, spots, or code that cues share change."""
 
 SHORTEST_SIDE = 16

@@ -32,7 +32,8 @@ class Cue:
     carrier : what it sees, in a word for the report, such as "colour" or "texture".
     compute : gives a row for each of the scene's regions, or one row if the scope is "image".
     measures : what each column of a whole-image cue means.
-    version : part of the cache key; it changes whenever the values would.
+    version : part of the cache key; it changes whenever the values would. Stored patterns of
+        another version are refused, so columns that are only added raise `describe.VERSION`.
     """
 
     name: str
