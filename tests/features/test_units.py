@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.sequences import expose, pan, watch
 from sidelight import diff
 from sidelight.collection import Item
+from sidelight.execution.runtime import Runtime
 from sidelight.features.units import count_units, find_likeness
 from sidelight.learn.codes import combine
 from sidelight.vision.fingerprint import fingerprint
@@ -41,7 +42,7 @@ def count(images, groups, paths=None, apart=False):
     groups = np.asarray(groups)
     paths = paths or [f"/{group}/{index}.png" for index, group in enumerate(groups)]
     arrays = {"fingerprint": np.stack([fingerprint(np.asarray(image)) for image in images])}
-    likeness = find_likeness([Item(path) for path in paths], arrays, seed=0)
+    likeness = find_likeness([Item(path) for path in paths], arrays, 0, Runtime())
     return count_units(likeness, groups, np.arange(len(groups)), "image", apart)
 
 

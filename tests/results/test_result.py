@@ -21,7 +21,9 @@ def test_a_loaded_result_saves_the_same_report(tmp_path):
 
 def test_exports_are_saved_with_the_result(tmp_path):
     whole = Regions.from_masks(np.ones((1, 2, 2), bool)).to_record(np.zeros(1, int))
-    result = Result(made_up.comparison(), Masks(lambda: mask_table([(whole, [(0, 0)])])))
+    result = Result(
+        made_up.comparison(), Masks(lambda: mask_table([(whole, np.zeros((1, 2), int))]))
+    )
     result.save(tmp_path / "out", csv=True, coco=True)
     result.write_csv(tmp_path / "matches.csv")
     result.write_coco(tmp_path / "matches.coco.json")

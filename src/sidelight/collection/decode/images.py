@@ -20,7 +20,6 @@ from PIL import (
     Image,
     ImageFile,
     Jpeg2KImagePlugin,
-    JpegImagePlugin,
     PngImagePlugin,
     PpmImagePlugin,
     TiffImagePlugin,
@@ -29,6 +28,7 @@ from PIL import (
 
 from sidelight.collection.decode.colour import to_srgb
 from sidelight.collection.decode.dicom import PREAMBLE, dicom_samples, is_dicom_start
+from sidelight.collection.decode.jpeg import JpegFile
 from sidelight.collection.decode.pixels import to_picture
 from sidelight.collection.decode.ranges import rescale
 from sidelight.collection.decode.samples import Display, Samples
@@ -41,7 +41,7 @@ from sidelight.picture import Picture
 _TIFF = (b"II", b"MM")
 _JPEG_2000 = (b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51")
 _DECODERS: list[tuple[Any, type[ImageFile.ImageFile]]] = [
-    (b"\xff\xd8\xff", JpegImagePlugin.JpegImageFile),
+    (b"\xff\xd8\xff", JpegFile),
     (b"\x89PNG", PngImagePlugin.PngImageFile),
     (b"RIFF", WebPImagePlugin.WebPImageFile),
     (_TIFF, TiffImagePlugin.TiffImageFile),
@@ -248,5 +248,5 @@ class _StrictBytes(io.BytesIO):
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
-        self.ran_out |= bool(size) and not data
+        self.ran_out |= not data and self.tell() >= len(self.getvalue())
         return data
