@@ -95,9 +95,11 @@ def test_d2c2_finds_the_logo_on_its_held_out_half(photos, marked):
     assert len(found & set(marked)) >= 0.8 * max(len(found), len(marked))
 
 
-def test_a_random_split_differs_in_nothing(clean):
-    result = diff(table(a=clean[::2], b=clean[1::2]))
-    assert result.verdict == "no difference"
+def test_random_splits_seldom_differ(clean):
+    orders = (np.random.default_rng(seed).permutation(clean) for seed in range(4))
+    results = [diff(table(a=order[::2], b=order[1::2])) for order in orders]
+    result, *others = (one for one in results if one.verdict == "no difference")
+    assert len(others) >= 2  # one split in twenty differs by chance
     assert {pattern.kind for pattern in result.patterns} == {"common"}
     assert "must be in about" in result.comparison.notes[0]
 

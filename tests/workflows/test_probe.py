@@ -125,9 +125,9 @@ def test_images_in_memory_are_probed_and_must_be_given_again_once_saved(tmp_path
 
 def test_a_sidelight_model_is_probed_by_its_folder(folder, result, tmp_path):
     sidelight.train(folder / "photos", cues="colour-moments", words=20).save(tmp_path / "model")
-    grey = next(one for one in result.leading if one.nature == "processing")
-    probed = sidelight.probe(result, tmp_path / "model", grey)
-    assert probed.comparison.model == "model" and probed.pattern(grey.id).reliance["relies"]
+    logo = next(one for one in result.leading if one.nature == "overlay")
+    probed = sidelight.probe(result, tmp_path / "model", logo)
+    assert probed.comparison.model == "model" and probed.pattern(logo.id).reliance["relies"]
 
 
 @pytest.mark.parametrize(
