@@ -1,4 +1,5 @@
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -37,6 +38,18 @@ def test_a_long_extraction_mentions_sampling_once(report, monkeypatch, on_a_term
     printed = report(24_000)
     assert printed.count("--sample 1000.") == 1
     assert "about 20 min more" in printed
+
+
+def test_a_log_repeats_no_line(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "monotonic", lambda: now[0])
+    with terminal.progress_bars() as progress:
+        for done in (0, 16, 36, 16, 16, 36, 36):
+            progress("Looking", done, 36)
+            now[0] += 11
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[:2] == ["Looking", "Looking: 16/36"]
+    assert all(one != other for one, other in pairwise(lines))
 
 
 def test_sampling_is_not_mentioned_where_it_would_not_help(report):

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from time import monotonic
@@ -132,14 +133,19 @@ def _bars() -> Iterator[tuple[Progress, Callable[[str], None]]]:
 
 
 def _log() -> Progress:
+    """Name each stage once. Only a step that leaves work to do, and is news, gets a line."""
     logged: dict[str, float] = {}
-    clock = _Clock()
+    clock, lock, last = _Clock(), threading.Lock(), ""
 
     def update(stage: str, done: int, total: int) -> None:
-        left = clock.seconds_left(stage, done, total)
-        if stage not in logged or monotonic() - logged[stage] > 10:
-            to_go = "" if left is None else f", about {_duration(left)} left"
-            _echo(f"{stage}: {done}/{total}{to_go}" if stage in logged else stage)
-            logged[stage] = monotonic()
+        nonlocal last
+        with lock:
+            left = clock.seconds_left(stage, done, total)
+            if stage not in logged or (0 < done < total and monotonic() - logged[stage] > 10):
+                to_go = "" if left is None else f", about {_duration(left)} left"
+                line = f"{stage}: {done}/{total}{to_go}" if stage in logged else stage
+                if line != last:
+                    _echo(last := line)
+                logged[stage] = monotonic()
 
     return update
