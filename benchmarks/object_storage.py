@@ -9,15 +9,18 @@ import argparse
 import io
 import logging
 import os
+import tempfile
 import threading
+import zipfile
+from pathlib import Path
 
 import fsspec
-import numpy as np
 from moto.server import DomainDispatcherApplication, create_backend_app
 from PIL import Image
 from werkzeug.serving import make_server
 
 import sidelight
+from sidelight.workflows.demo.planting import draw_collection
 
 
 def serve(requests):
@@ -36,25 +39,43 @@ def serve(requests):
     fsspec.config.conf["s3"] = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
 
 
-def noise(rng, kind):
-    Image.fromarray(rng.integers(0, 256, (48, 48, 3), np.uint8)).save(file := io.BytesIO(), kind)
+def pictures(count, kind):
+    """Drawn landscapes by name. Half of one group has a logo, which a `diff` seeks in them all."""
+    with tempfile.TemporaryDirectory() as folder:
+        names = draw_collection(Path(folder), {"a": {"logo": 0.5}, "b": {}}, images=count // 2)
+        for name in names:
+            Image.open(Path(folder, name)).save(file := io.BytesIO(), kind)
+            yield Path(name).with_suffix(f".{kind.lower()}").as_posix(), file.getvalue()
+
+
+def zipped(contents):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 
 def main(count):
-    requests, rng = [], np.random.default_rng(0)
+    requests = []
     serve(requests)
     files = fsspec.filesystem("s3")
     files.mkdir("bucket")
-    print("| Source | First `index` | Later `index` |\n|---|---|---|")
+    print("| Source | First `index` | Later `index` | First `diff` |\n|---|---|---|---|")
     for kind in ("JPEG", "PNG"):
-        paths = [f"s3://bucket/{kind}/{number}.{kind.lower()}" for number in range(count)]
-        files.pipe({path: noise(rng, kind) for path in paths})
-        for name, source in {"folder": f"s3://bucket/{kind}", "table": {"path": paths}}.items():
+        contents, folder = dict(pictures(count, kind)), f"s3://bucket/{kind}"
+        files.pipe({f"{folder}/{name}": content for name, content in contents.items()})
+        files.pipe(f"{folder}.zip", zipped(contents))
+        table = {"path": [f"{folder}/{n}" for n in contents], "group": [n[0] for n in contents]}
+        for name, source in {"folder": folder, "table": table, "zip": f"{folder}.zip"}.items():
             costs = []
-            for _ in range(2):
+            for run in (sidelight.index, sidelight.index, sidelight.diff):
                 requests.clear()
-                sidelight.index(source, cues="classic", cache=f"s3://bucket/cache-{kind}-{name}")
+                run(
+                    source,
+                    cues="classic",
+                    cache=f"s3://bucket/{run.__name__}-{kind}-{name}",
+                    jobs=1,
+                )
                 costs.append(f"{len(requests) / count:.2f}")
             print(f"| A {name} of {kind} files | {' | '.join(costs)} |", flush=True)
 

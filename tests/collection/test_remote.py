@@ -3,14 +3,17 @@
 import hashlib
 import re
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import sidelight
 from sidelight import remote
 from sidelight.collection import content_key, read_collection, read_picture
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.store.cache import Cache
 
@@ -23,6 +26,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path.partition("?")[0]
         file, server = self.server.root / name[1:], self.server
+        server.asked.append(name)
         if server.faults:
             return self.send_error(server.faults.pop())
         if "signed" in name and (self.command == "HEAD" or not self.path.endswith(SIGNATURE)):
@@ -50,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.setattr(remote, "_WAITS", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.root, server.faults, server.tags = tmp_path, [], True
+        server.root, server.faults, server.tags, server.asked = tmp_path, [], True, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -75,6 +79,27 @@ def test_a_refusal_ends_the_run_and_is_named(server, item, status):
 def test_a_passing_fault_is_tried_again(server, item):
     server.faults = [429, 503]
     assert read_picture(item, 32).width == 96
+
+
+@pytest.mark.parametrize(("room", "requests"), [(10**6, 1), (10, 3)])
+def test_a_run_downloads_an_image_once_if_it_has_room(server, item, monkeypatch, room, requests):
+    monkeypatch.setattr("sidelight.collection.downloads._MOST_BYTES", room)
+    server.asked.clear()
+    with DOWNLOADS.keeping():
+        item = replace(item, digest=content_key(item))
+        read_picture(item, 64), read_picture(item, 32)
+    assert len(server.asked) == requests
+    read_picture(item, 64)
+    assert len(server.asked) == requests + 1
+
+
+def test_a_kept_download_does_not_stand_in_for_a_newer_version(server, item, tmp_path):
+    with DOWNLOADS.keeping():
+        content_key(item)
+        file = tmp_path / item.path.rpartition("/")[2]
+        Image.new("RGB", (40, 40), "white").save(file)
+        item = replace(item, digest=hashlib.sha256(file.read_bytes()).hexdigest())
+        assert read_picture(item, 64).pixels.min() == 255
 
 
 def test_only_a_404_is_a_missing_file(server, item, tmp_path):

@@ -6,6 +6,7 @@ import threading
 import time
 from typing import IO, Protocol
 
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.collection.files import Stamp, is_packed, is_url, kind_of, open_file, stamp_of
 
 _SETTLED = 3.0  # seconds; more than the coarsest file system's clock step
@@ -69,6 +70,8 @@ def _recall(path: str, memo: Memo | None, stamp: Stamp | None, digest: str | Non
         with open_file(path) as file:
             digest = stream_digest(file)
             unchanged = _has_tag_of(file, signature)
+            if is_url(path):
+                DOWNLOADS.keep(path, digest, file)
     if memo is None or signature is None:
         return digest
     if unchanged or _signature(path, stamp_of(path)) == signature:

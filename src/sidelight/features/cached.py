@@ -22,6 +22,7 @@ Stack = np.ndarray | LazyStack
 
 STACK_MEMORY = 768 * 2**20  # bytes of stacks held in memory; the largest beyond it stay on disk
 _RECORDS_AT_ONCE = 128
+_MASKS_FETCHED_AT_ONCE = 4096  # images; of more, a request for each one pictured is the cheaper
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,19 @@ class Features:
     computed: int
     _source: RecordSource = field(repr=False)
     _stacks: dict[str, Stack] = field(default_factory=dict, repr=False)
+    _masks: list[Record] = field(default_factory=list, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_source": self._source.only(self.digests), "_stacks": {}}
+        source = self._source.only(self.digests)
+        return {**self.__dict__, "_source": source, "_stacks": {}, "_masks": []}
+
+    @property
+    def store_name(self) -> str:
+        """Changes with any setting that decides the features."""
+        return self._source.store.folder
 
     def record(self, index: int, names: Collection[str] | None = None) -> Record:
         """One image's arrays, or those named. What was damaged or pruned is computed again."""
@@ -113,7 +121,11 @@ class Features:
 
     def mask(self, index: int, region: int) -> np.ndarray:
         """`region_mask`, for records of a `Describer`. Their cues are not read."""
-        return region_mask(self.record(index, MASK_ARRAYS), region)
+        if self._source.is_local or len(self) > _MASKS_FETCHED_AT_ONCE:
+            return region_mask(self.record(index, MASK_ARRAYS), region)
+        if not self._masks:
+            self._masks[:] = self._records(range(len(self)), MASK_ARRAYS)
+        return region_mask(self._masks[index], region)
 
     def take(self, indices: ArrayLike) -> "Features":
         """These images alone, by position or by mask. The skipped items stay listed."""

@@ -79,7 +79,8 @@ def _measure(item: Item, cache: FileNotes, bands: tuple[int, ...] | None) -> _Me
     try:
         if not may_hold_samples(item, bands is not None):
             return _Measured()
-        key = f"extent {DECODER} {bands} {content_key(item, cache)}"
+        item = replace(item, digest=content_key(item, cache))
+        key = f"extent {DECODER} {bands} {item.digest}"
         if noted := cache.get(key):
             kind, extent, count = json.loads(noted)
             return _Measured(kind, extent and Extent(*extent), count)

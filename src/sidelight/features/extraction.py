@@ -1,7 +1,7 @@
 """From items to features: each distinct image is decoded and described once, then cached."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +18,7 @@ from sidelight.collection import (
     read_collection,
 )
 from sidelight.collection.annotations.objects import objects_of
-from sidelight.collection.decode.items import DECODER, is_download, noted_key
+from sidelight.collection.decode.items import DECODER, is_download, noted_key, still_reads
 from sidelight.collection.files import Stamp, downloading_once, stamp_of
 from sidelight.collection.stamping import with_stamps
 from sidelight.exceptions import InputError, UnreadableError
@@ -33,7 +33,15 @@ from sidelight.store.cache import Cache, FileNotes
 from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
 
-__all__ = ["Extractor", "Features", "extract", "list_collection", "open_collection", "store_of"]
+__all__ = [
+    "Extractor",
+    "Features",
+    "extract",
+    "list_collection",
+    "open_collection",
+    "store_of",
+    "unchanged",
+]
 
 T = TypeVar("T")
 
@@ -135,6 +143,12 @@ def extract(items: Sequence[Item], extractor: Extractor, runtime: Runtime) -> Fe
         computed=len(computed),
         _source=source,
     )
+
+
+def unchanged(items: Iterable[Item], cache: Cache) -> bool:
+    """Whether all these described items can still be read as they were."""
+    with cache.file_notes() as notes:
+        return all(still_reads(item, notes) for item in items)
 
 
 @dataclass(frozen=True)

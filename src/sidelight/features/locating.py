@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from sidelight.collection import Item, read_picture
-from sidelight.collection.decode.items import DECODER, content_key
+from sidelight.collection.decode.items import DECODER
 from sidelight.exceptions import UnreadableError
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
+from sidelight.features.extraction import unchanged
 from sidelight.features.flaws import FLAWS, flaw_view
 from sidelight.features.streaming import stream
 from sidelight.learn.scan.detectors import Absence, Detection, Detector, Template, detect
@@ -129,16 +130,8 @@ def remembered(
     settings, digests = dataset.settings, dataset.features.digests
     name += f" {_VERSION} {DECODER} {settings.detail} {settings.ignore}"
     images = np.frombuffer(" ".join(digests[row] for row in rows).encode(), np.uint8)
-    cache, items = Cache(runtime.cache), dataset.features.items
-
-    def unchanged() -> bool:
-        try:
-            with cache.file_notes() as notes:
-                return all(content_key(items[row], notes) == digests[row] for row in rows)
-        except UnreadableError:
-            return False
-
-    return cache.remember(name, [images, *arrays], compute, unchanged)
+    cache, items = Cache(runtime.cache), (dataset.features.items[row] for row in rows)
+    return cache.remember(name, [images, *arrays], compute, lambda: unchanged(items, cache))
 
 
 def picture_of(item: Item, settings: VisionSettings) -> Picture:

@@ -40,6 +40,7 @@ def index(
     where the "cache" is.
     """
     from sidelight.collection import Reading
+    from sidelight.collection.downloads import DOWNLOADS
     from sidelight.features.extraction import extract, open_collection
     from sidelight.vision.describe import Describer
     from sidelight.vision.settings import VisionSettings
@@ -47,8 +48,9 @@ def index(
     settings = VisionSettings.parse(cues, detail, backbone, ignore)
     run = Runtime(**runtime)
     describer = Describer(settings, run.device, run.progress)
-    collection = open_collection(source, run, Reading.parse(exclude, pixel_range, bands, path))
-    features = extract(collection.items, describer, run)
+    with DOWNLOADS.keeping():
+        collection = open_collection(source, run, Reading.parse(exclude, pixel_range, bands, path))
+        features = extract(collection.items, describer, run)
     skipped = [*collection.skipped, *features.skipped]
     if not len(features):
         example = f"; for example {skipped[0]['path']}: {skipped[0]['reason']}" if skipped else ""

@@ -3,11 +3,13 @@
 import hashlib
 from dataclasses import replace
 from importlib.metadata import version
+from typing import IO
 
 from sidelight.collection.decode.dicom import PREAMBLE
 from sidelight.collection.decode.images import holds_samples, read_image, read_samples
 from sidelight.collection.decode.samples import Display, Samples
 from sidelight.collection.digests import Memo, file_digest, noted_digest, stream_digest
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.collection.files import is_packed, is_url, open_file, stamp_of, suffix_of
 from sidelight.collection.item import Item
 from sidelight.collection.sources.limits import MIN_SIDE
@@ -32,6 +34,14 @@ def content_key(item: Item, memo: Memo | None = None) -> str:
     if item.image:
         return _key(item, item.image.digest())
     return _key(item, file_digest(item.location, memo, item.stamp))
+
+
+def still_reads(item: Item, memo: Memo) -> bool:
+    """Whether this run can still read the content that an item was described from."""
+    try:
+        return bool(_kept_digest(item)) or content_key(item, memo) == item.digest
+    except UnreadableError:
+        return False
 
 
 def is_download(item: Item) -> bool:
@@ -62,9 +72,12 @@ def read_picture(item: Item, size: int) -> Picture:
 
         picture = read_frame(item.location, item.time, size, item.seekable)
     else:
-        with open_file(item.location) as file:
+        with _open(item) as file:
             picture = read_image(file, size, item.display)
-            key = item.digest and _key(item, stream_digest(file))
+            if item.digest:
+                key = _key(item, content := stream_digest(file))
+                if key == item.digest and is_url(item.location):
+                    DOWNLOADS.keep(item.location, content, file)
     if item.digest and item.digest != (key or content_key(item)):
         raise UnreadableError("it changed during the run")
     if min(picture.width, picture.height) < MIN_SIDE:
@@ -95,8 +108,19 @@ def item_samples(item: Item, bands: tuple[int, ...] | None) -> Samples | None:
     """A still image's samples, if a range or bands can decide its picture."""
     if item.image is not None:
         return item.image.stored(bands)
-    with open_file(item.location) as file:
+    with _open(item) as file:
         return read_samples(file, bands)
+
+
+def _open(item: Item) -> IO[bytes]:
+    digest = _kept_digest(item)
+    return (DOWNLOADS.open(item.location, digest) if digest else None) or open_file(item.location)
+
+
+def _kept_digest(item: Item) -> str | None:
+    """The digest of the item's download, if that is kept and has the content that it should."""
+    digest = DOWNLOADS.digest(item.location)
+    return digest if digest and _key(item, digest) == item.digest else None
 
 
 def _key(item: Item, content: str) -> str:
