@@ -105,6 +105,7 @@ def diff(
             name=name,
             vocabulary=vocabulary,
             name_model=name_model,
+            reuse=True,
             seed=seed,
             jobs=jobs,
             device=device,

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -84,6 +84,27 @@ def write_result(
     force: bool = False,
 ) -> None:
     """Write the folder, with the `extra` files by name, as `outputs.write_folder` does."""
+    outputs.write_folder(folder, _KIND, _files(comparison, extra, masks), force=force)
+
+
+def pack_result(comparison: Comparison, masks: pl.DataFrame) -> bytes:
+    """What `write_result` would write, as one archive."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, data in _files(comparison, {}, masks).items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def unpack_result(packed: bytes) -> tuple[Comparison, pl.DataFrame]:
+    """The comparison and its masks."""
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        folder, summary = cast(Path, zipfile.Path(archive)), json.loads(archive.read(_SUMMARY))
+        return _read_comparison(folder, summary), pl.read_parquet(archive.read(_MASKS))
+
+
+def _files(
+    comparison: Comparison, extra: Mapping[str, bytes], masks: pl.DataFrame | None
+) -> dict[str, bytes]:
     examples = pl.DataFrame([_plain(one) for one in comparison.examples], _EXAMPLE_SCHEMA)
     tables = {
         _MATCHES: comparison.matches,
@@ -95,13 +116,15 @@ def write_result(
     files |= {_DETECTORS: _npz_bytes(comparison.detectors), **extra}
     summary = summarise(comparison) | {"files": [_SUMMARY, *files, outputs.RECEIPT]}
     files[_SUMMARY] = (json.dumps(summary, indent=1) + "\n").encode()
-    outputs.write_folder(folder, _KIND, files, force=force)
+    return files
 
 
 def read_result(folder: str | os.PathLike[str]) -> Comparison:
     """Open what `write_result` wrote. Fields that this version does not know are ignored."""
-    folder = Path(folder)
-    summary = _read_summary(folder)
+    return _read_comparison(Path(folder), _read_summary(Path(folder)))
+
+
+def _read_comparison(folder: Path, summary: dict[str, Any]) -> Comparison:
     with _reading(folder / _MATCHES) as path:
         matches = pl.read_parquet(path.read_bytes())
         matches = matches.cast(dict(MATCH_SCHEMA))  # type: ignore[arg-type]

@@ -3,22 +3,25 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Unpack, get_args
+from typing import Any, NamedTuple, Unpack, get_args
 
 import numpy as np
 
 from sidelight.collection import Globs, Grouping, Numbers, Reading
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
-from sidelight.features.dataset import Key, prepare
+from sidelight.features.dataset import Dataset, Key, prepare
 from sidelight.features.display import settle_display
 from sidelight.features.extraction import list_collection
 from sidelight.learn.d2c2.common import Order
 from sidelight.learn.scan.permutation import PERMUTATIONS
 from sidelight.results.assembly import assemble
 from sidelight.results.result import Result
+from sidelight.vision.backbone.files import ModelFiles
 from sidelight.vision.cues import get_cue
 from sidelight.vision.settings import VisionSettings
+from sidelight.workflows.diff.answers import Answer
 from sidelight.workflows.diff.batching import Batching
 from sidelight.workflows.diff.classes import by_class, class_notes, with_thresholds, without_echoes
 from sidelight.workflows.diff.discovery import METHODS, discover
@@ -30,6 +33,7 @@ from sidelight.workflows.diff.sampling import Sample, bounded_note
 MOST_GROUPS = 1000
 
 
+@DOWNLOADS.keeping()
 def diff(
     source: Any,
     by: Key = None,
@@ -53,6 +57,7 @@ def diff(
     vocabulary: str | os.PathLike[str] | Sequence[str] | None = None,
     name_model: str | os.PathLike[str] | None = None,
     seed: int = 0,
+    reuse: bool = False,
     **runtime: Unpack[RuntimeOptions],
 ) -> Result:
     """Compare groups of images.
@@ -79,6 +84,8 @@ def diff(
     vocabulary : the names to choose from, as a list or a text file. It implies `name`.
     name_model : Hugging Face name or folder of the SigLIP model that does the naming.
     seed : the same seed gives the same result, however the work is spread.
+    reuse : keep the whole result in the cache, and return it while the images, their keys, the
+        settings and the installed code stay the same. The command line does.
     **runtime : jobs, device, cache, cluster and progress; see `Runtime`.
 
     Raises
@@ -115,6 +122,44 @@ def diff(
     dataset = drawn.counted(dataset) if drawn else dataset
     _check_groups(grouping, np.append(dataset.groups, dataset.unreadable.groups), dataset.names)
 
+    size = None if sample is None else int(sample)
+    asked = _Asked(
+        method, common_order, naming, batching, drawn, size, dataset.unit_setting(unit), seed
+    )
+    answer = _place_of_answer(asked, dataset, running) if reuse else None
+    if answer and (recalled := answer.recall()):
+        return recalled
+    result, complete = _compare(asked, dataset, running)
+    if answer and complete:
+        answer.keep(result)
+    return result
+
+
+class _Asked(NamedTuple):
+    """All that a result depends on but its dataset."""
+
+    method: str
+    common_order: Order
+    naming: Naming
+    batching: Batching | None
+    drawn: Sample | None
+    sample: int | None
+    unit: str | None
+    seed: int
+
+
+def _place_of_answer(asked: _Asked, dataset: Dataset, running: Runtime) -> Answer | None:
+    """None for a result too large to keep, or if the naming model cannot be identified."""
+    try:
+        revision = asked.naming.model and ModelFiles(asked.naming.model).revision
+    except (InputError, OSError):
+        return None
+    return None if dataset.streamed else Answer.to([asked, revision], dataset, running)
+
+
+def _compare(asked: _Asked, dataset: Dataset, running: Runtime) -> tuple[Result, bool]:
+    """The result, and whether it is complete: one whose naming failed is worth another try."""
+    method, common_order, naming, batching, drawn, sample, unit, seed = asked
     discovery = discover(dataset, method, seed, running, batching)
     discovery = replace(discovery, findings=without_echoes(discovery.findings))
     patterns = with_thresholds(list_patterns(dataset, discovery, common_order, seed, running))
@@ -125,7 +170,7 @@ def diff(
     whole = overall(discovery)
     differ = any(p.summary.significant for p in patterns) or bool(whole and whole.significant)
     sampled = [drawn.note(discovery)] if drawn else bounded_note(dataset, discovery)
-    return assemble(
+    result = assemble(
         dataset,
         patterns,
         running,
@@ -141,14 +186,15 @@ def diff(
             *naming_notes,
         ],
         settings={
-            "unit": dataset.unit_setting(unit),
+            "unit": unit,
             "batch": batching.key if batching else None,
-            "sample": None if sample is None else int(sample),
+            "sample": sample,
             "method": method,
             "permutations": PERMUTATIONS if discovery.outcome else None,
             "seed": seed,
         },
     )
+    return result, not naming_notes
 
 
 def _check_choice(parameter: str, value: str, allowed: Sequence[str]) -> None:
