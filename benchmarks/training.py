@@ -13,6 +13,7 @@ import resource
 import tempfile
 import time
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
@@ -67,14 +68,16 @@ def measure(work: Path, options: list[str]) -> None:
     note("")
 
     print("| Stage | CPU seconds | Peak so far, GB |\n|---|---|---|")
-    for (stage, start, _), (_, end, held) in zip(starts, starts[1:], strict=False):
+    for (stage, start, _), (_, end, held) in pairwise(starts):
         print(f"| {stage} | {end - start:.1f} | {held:.2f} |")
     print(f"| In all | {starts[-1][1] - starts[0][1]:.0f} | {peak():.2f} |\n")
     for folder in cache, model:
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         print(f"The {folder.name} takes {size / 1e6:,.0f} MB.")
-    print(sidelight.load_model(model).summary()["settings"])
-    print(sidelight.load_model(model).evaluate(work / "held-out", cache=cache, jobs=1))
+    trained = sidelight.load_model(model)
+    rows = trained.predict(work / "held-out", cache=cache, jobs=1)["path", "label"].rows()
+    right = np.mean([Path(path).parent.name == label for path, label in rows])
+    print(f"{right:.1%} of {len(rows):,} held-out crops are right.", trained.summary()["settings"])
 
 
 def main() -> None:

@@ -100,6 +100,15 @@ def test_words_are_the_same_with_and_without_the_product_table(monkeypatch):
     assert not len(encoder.table_)
 
 
+@pytest.mark.parametrize("deep", [False, True])
+def test_sites_that_share_a_compound_word_are_encoded_as_if_one_by_one(monkeypatch, deep):
+    X, y = patched(24, 0) if deep else planted(16)
+    encoder = Portmanteau(12, beta=2, softness=1).fit(X, y)
+    expected = encoder.transform(X)
+    monkeypatch.setattr(portmanteau, "_LARGEST_TABLE", 0)
+    np.testing.assert_allclose(encoder.transform(X), expected, atol=1e-5)
+
+
 def test_the_search_turns_away_from_a_cue_that_is_noise():
     X, y = planted(120, strength=0.05)
     rng = np.random.default_rng(0)

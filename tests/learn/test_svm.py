@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -66,6 +67,22 @@ def test_a_large_collection_is_fitted_on_landmarks_with_little_loss():
     svm = KernelSVM(max_exact=200).fit(X, y)
     assert len(svm.basis_) <= 100
     assert svm.score(*test) > KernelSVM().fit(X, y).score(*test) - 0.02
+
+
+def test_landmarks_give_ridge_regression_and_rows_are_read_in_batches(monkeypatch):
+    monkeypatch.setattr("sidelight.learn.svm._BATCH", 50)
+    X, y = histograms(300)
+    weights, asked = np.random.default_rng(0).uniform(0.1, 3, 300), []
+
+    def read(rows):
+        asked.append(len(rows))
+        return X[rows].astype(np.float32)
+
+    svm = KernelSVM("linear", C=2.0, max_exact=60).fit_rows(read, y, None, weights)
+    assert asked == [30] + [50] * 6
+    scaled = (X - svm.mean_) / np.sqrt(svm.scale_)
+    peer = RidgeClassifier(0.5 / 2.0).fit(scaled, y, weights)
+    np.testing.assert_allclose(svm.class_scores(X), peer.decision_function(scaled), atol=0.01)
 
 
 def test_validation_scores_are_held_out():

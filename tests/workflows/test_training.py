@@ -10,7 +10,7 @@ from PIL import Image
 import sidelight
 from sidelight import InputError
 from sidelight.vision import cues
-from sidelight.workflows.classify import local_words
+from sidelight.workflows.classify import local_words, repeats
 
 CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
 
@@ -312,8 +312,11 @@ def test_pickled_or_cut_arrays_are_refused(saved):
         sidelight.load_model(saved)
 
 
-@pytest.mark.parametrize("same_cache", [True, False])
-def test_resaved_training_images_count_as_seen(saved, data, tmp_path, same_cache):
+@pytest.mark.parametrize(("same_cache", "memory"), [(True, 2**20), (True, 0), (False, 2**20)])
+def test_resaved_training_images_count_as_seen(
+    saved, data, tmp_path, monkeypatch, same_cache, memory
+):
+    monkeypatch.setattr(repeats, "STACK_MEMORY", memory)
     mixed = Path(shutil.copytree(data / "test", tmp_path / "mixed"))
     for path in (data / "train").glob("*/[01].png"):
         with Image.open(path) as image:

@@ -1,13 +1,14 @@
 """A one-against-the-rest SVM that chooses its own penalty and scales to large collections."""
 
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import exprel
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
@@ -28,8 +29,9 @@ _MILD_PENALTIES = (0.1, 0.01)
 _FOLDS = 4
 _BATCH = 1024
 _TOLERANCE = 0.01
-_HARD = 1e9
+_HARD = 1e9  # a penalty that stands for a hard margin
 _LEAST_RIDGE = 1e-7  # for each sample; single precision cannot resolve less
+_STATE = ("basis", "mean", "scale", "weights", "intercept", "C")
 
 
 class KernelSVM(ClassifierMixin, BaseEstimator):
@@ -46,14 +48,15 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     C : the penalty, or "auto" to choose among 1, 10 and 100 by cross-validation. With unequal
         weights 0.1 and 0.01 are tried too, since a fit that gets every sample right ignores them.
     max_exact : with more samples than this, f is built on half as many landmarks (the Nyström
-        method) and fitted by least squares, so that time and memory grow in proportion to them.
+        method) and fitted by least squares, so that time grows in proportion to them, and memory
+        hardly at all.
     random_state : seeds the folds and the landmarks.
 
     Attributes
     ----------
     classes_ : (classes,) labels.
     C_ : the penalty used.
-    mean_ : (features,) the mean of the training rows.
+    mean_ : (features,) the mean of the training rows or, if there are any, of the landmarks.
     validation_, validation_scores_ : with C="auto", the indices (m,) of the cross-validated
         samples and the scores (m, classes) that they got while held out.
     """
@@ -75,28 +78,39 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "KernelSVM":
         """Rows that share a value in `groups` stay on one side of the validation of C."""
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        check_consistent_length(y, groups)
+        weights = check_weights(sample_weight, len(y))
+        if not (kept := weights > 0).all():
+            X, y, groups, weights = X[kept], y[kept], _take(groups, kept), weights[kept]
+        return self.fit_rows(X.__getitem__, y, groups, weights)
+
+    def fit_rows(
+        self, read: Callable[[np.ndarray], np.ndarray], y: np.ndarray, groups: Any, weights: Any
+    ) -> "KernelSVM":
+        """`fit` for samples that need not fit in memory, and whose values are not checked.
+
+        `read` gives the float32 rows with some sorted indices. It is asked for each row once, and
+        for the landmarks once more. The `weights` must be above zero.
+        """
         if self.kernel not in ("chi2", "rbf", "linear"):
             raise ValueError(f"kernel must be 'chi2', 'rbf' or 'linear'; got {self.kernel!r}")
         check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
         if self.C != "auto":
             check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.max_exact, "max_exact", Integral, min_val=2)
-        X, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        check_consistent_length(y, groups)
-        costs = check_weights(sample_weight, len(y)).astype(np.float32)
-        if not costs.all():
-            X, y, groups = X[costs > 0], y[costs > 0], _take(groups, costs > 0)
-            costs = costs[costs > 0]
+        costs = np.asarray(weights, np.float32)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("KernelSVM needs two classes or more; got 1 class")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        exact = len(X) <= self.max_exact
-        chosen = balanced_sample(labels, len(X) if exact else self.max_exact // 2, rng)
-        signs = np.where(labels == np.arange(len(self.classes_))[:, None], np.int8(1), np.int8(-1))
+        exact = len(y) <= self.max_exact
+        chosen = balanced_sample(labels, len(y) if exact else self.max_exact // 2, rng)
+        signs = self._signs(labels[chosen])
 
-        self.basis_, self.mean_ = X[chosen], X.mean(axis=0)
+        self.basis_ = read(chosen)
+        self.mean_, self.n_features_in_ = self.basis_.mean(axis=0), self.basis_.shape[1]
         gram = self._measure(self.basis_, symmetric=True)
         spread = gram.diagonal() if self.kernel == "linear" else self.width * gram.mean(axis=0)
         self.scale_ = float(spread.mean()) or 1.0
@@ -104,7 +118,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         if self.C == "auto":
             self.validation_ = chosen
             self.C_, self.validation_scores_ = _cross_validate(
-                gram, signs[:, chosen], costs[chosen], rng, _take(groups, chosen)
+                gram, signs, costs[chosen], rng, _take(groups, chosen)
             )
         else:
             self.C_ = float(self.C)
@@ -112,7 +126,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         if exact:
             weights, self.intercept_ = _solve(gram, signs, self.C_ * costs)
         else:
-            weights, self.intercept_ = self._solve_on_landmarks(X, gram, signs.T, costs)
+            weights, self.intercept_ = self._solve_on_landmarks(read, gram, labels, costs)
         if self.kernel == "linear":  # The expansion collapses to one vector a class.
             self.basis_ = weights.T @ (self.basis_ - self.mean_) + self.mean_
             self.weights_ = np.eye(len(self.classes_), dtype=np.float32)
@@ -186,26 +200,48 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         measures += 1  # Saved weights may count on it for their bias.
         return measures
 
+    def _signs(self, labels: np.ndarray) -> np.ndarray:
+        """(classes, n): 1 for a sample's own class, and −1 for the others."""
+        return np.where(labels == np.arange(len(self.classes_))[:, None], np.int8(1), np.int8(-1))
+
     def _solve_on_landmarks(
-        self, X: np.ndarray, gram: np.ndarray, signs: np.ndarray, costs: np.ndarray
+        self,
+        read: Callable[[np.ndarray], np.ndarray],
+        gram: np.ndarray,
+        labels: np.ndarray,
+        costs: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        values, vectors = np.linalg.eigh(gram.astype(np.float64))
+        """Ridge regression of the signs on k, a sample's kernel values with the landmarks.
+
+        Its normal equations are summed a batch at a time. They are solved in the coordinates that
+        whiten the landmarks' own kernel matrix, where ‖f‖ is the length of the coefficients.
+        """
+        total = costs.sum(dtype=np.float64)
+        covariance = np.zeros(gram.shape)
+        crossed = np.zeros((len(gram), len(self.classes_)))
+        mean_k, mean_sign = np.zeros(len(gram)), 2 * np.bincount(labels, costs) / total - 1
+        for batch in gen_batches(len(labels), _BATCH):
+            roots = np.sqrt(costs[batch], dtype=np.float64)[:, None]
+            k = roots * self._as_kernel(self._measure(read(np.arange(batch.start, batch.stop))))
+            covariance += k.T @ k
+            crossed += k.T @ (roots * (self._signs(labels[batch]).T - mean_sign))
+            mean_k += roots[:, 0] @ k / total
+        covariance -= np.outer(total * mean_k, mean_k)
+
+        values, vectors = eigh(gram.astype(np.float64), overwrite_a=True, driver="evr")
         kept = values > 1e-7 * values[-1]
-        whitening = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
-        features = np.empty((len(X), whitening.shape[1]), dtype=np.float32)
-        for rows in gen_batches(len(X), _BATCH):
-            features[rows] = self._as_kernel(self._measure(X[rows])) @ whitening
-        ridge = Ridge(max(0.5 / self.C_, _LEAST_RIDGE * costs.sum()), copy_X=False)
-        ridge.fit(features, signs.astype(np.float32), costs)
-        return whitening @ ridge.coef_.T, ridge.intercept_
+        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        covariance = whitening.T @ covariance @ whitening
+        covariance[np.diag_indices(kept.sum())] += max(0.5 / self.C_, _LEAST_RIDGE * total)
+        weights = (whitening @ np.linalg.solve(covariance, whitening.T @ crossed)).astype(
+            np.float32
+        )
+        return weights, (mean_sign - mean_k @ weights).astype(np.float32)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.kernel == "chi2"
         return tags
-
-
-_STATE = ("basis", "mean", "scale", "weights", "intercept", "C")
 
 
 def _take(groups: Any, rows: np.ndarray) -> np.ndarray | None:

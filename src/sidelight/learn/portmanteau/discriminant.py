@@ -15,14 +15,16 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
+from sklearn.utils import gen_batches
 
-from sidelight.learn.codes import averager
 from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.metrics import mean_reciprocal_rank
 
 _SHRINKAGES = (0.5, 0.1, 2.0, 0.02)  # A tie goes to the first.
 _FOLDS = 3
+_BATCH = 4096
 _JUDGED_IMAGES = 10_000
 _IMAGE_LEAD, _PATCH_LEAD = 1.0, 0.05  # the first class's mean lead over the second, in z and a
 _SHARING = 0.2  # The other patches get none, or a high β would light the whole map.
@@ -142,7 +144,7 @@ def _fit_linear(
     scores = np.zeros((len(_SHRINKAGES), len(judged), labels.max() + 1), dtype=np.float32)
     for fold in np.unique(folds):
         held = (folds == fold) & np.isin(labels, labels[folds != fold])
-        fits = _discriminants(X[~held], labels[~held], weights[~held], _SHRINKAGES)
+        fits = _discriminants(X, labels, weights * ~held, _SHRINKAGES)
         scores[:, held[judged]] = [_apply(fit, X[judged[held[judged]]]) for fit in fits]
     merits = [mean_reciprocal_rank(labels[judged], part, weights[judged]) for part in scores]
     (fit,) = _discriminants(X, labels, weights, [_SHRINKAGES[np.argmax(merits)]])
@@ -154,11 +156,19 @@ def _discriminants(
     X: np.ndarray, labels: np.ndarray, weights: np.ndarray, shrinkages: Sequence[float]
 ) -> list[np.ndarray]:
     """For each shrinkage s, the logits of equally likely Gaussian classes whose shared covariance
-    has s times its mean variance added."""
-    average = averager(labels)
-    means = average @ (weights[:, None] * X) / (average @ weights)[:, None]
-    residuals = ((X - means[labels]) * np.sqrt(weights / weights.sum())[:, None]).astype(np.float32)
-    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64))
+    has s times its mean variance added. A row whose weight is 0 is left out."""
+    rows = np.flatnonzero(weights)
+    batches = [rows[batch] for batch in gen_batches(len(rows), _BATCH)]
+    means = np.zeros((labels.max() + 1, X.shape[1]))
+    shares = weights / np.bincount(labels, weights)[labels]
+    for batch in batches:
+        members = (shares[batch], (labels[batch], np.arange(len(batch))))
+        means += sparse.csr_array(members, (len(means), len(batch))) @ X[batch]
+    covariance, roots = np.zeros((X.shape[1],) * 2), np.sqrt(weights / weights.sum())
+    for batch in batches:
+        residuals = ((X[batch] - means[labels[batch]]) * roots[batch, None]).astype(np.float32)
+        covariance += residuals.T @ residuals
+    variances, axes = np.linalg.eigh(covariance)
     centre = means.mean(axis=0)
     turned = (means - centre) @ axes
     fits = []

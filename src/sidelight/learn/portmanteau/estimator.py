@@ -170,8 +170,11 @@ class Portmanteau(WordEncoder):
         if not self.softness_:
             words, size = self._columns(image)[0], len(self.distributions_)
             return pyramid_histogram(words, size, image.positions, self.pyramid_)
-        cells = self._cells(image)
-        parts = [cells[:, sites] @ shares for sites, shares in self._memberships(image)]
+        distinct, compound_of = self._distinct(image)
+        cells = np.array(
+            [np.bincount(compound_of, cell) for cell in self._cells(image)], np.float32
+        )
+        parts = [cells[:, rows] @ shares for rows, shares in self._memberships(distinct)]
         return np.sum(parts, axis=0).ravel()
 
     def _columns(self, image: Sites) -> np.ndarray:
@@ -181,9 +184,8 @@ class Portmanteau(WordEncoder):
 
     def _values(self, image: Sites, slopes: np.ndarray) -> np.ndarray:
         if not self.softness_:
-            return word_values(self._columns(image)[0], slopes, image.positions, self.pyramid_)[
-                None
-            ]
+            words = self._columns(image)[0]
+            return word_values(words, slopes, image.positions, self.pyramid_)[None]
         cells = self._cells(image)
         slopes = slopes.reshape(len(cells), -1)
         by_cell = np.hstack([slopes @ shares.T for _, shares in self._memberships(image)])
@@ -206,6 +208,22 @@ class Portmanteau(WordEncoder):
             logits, words[row] = evidence.logits()
             factors[row] = tempered_logits(logits, self._exponents[row], len(factors))
         return factors, words
+
+    def _distinct(self, image: Sites) -> tuple[Sites, np.ndarray]:
+        """One site for each compound word in the image, and which of them stands for each site.
+
+        Sites seldom share a compound word if there are very many, so then all are kept.
+        """
+        words, sizes = image.words.copy(), list(self.reader_.sizes)
+        for row, evidence in image.evidence.items():
+            words[row], sizes[row] = evidence.patches.sites, len(evidence.shares)
+        if math.prod(sizes) > _LARGEST_TABLE:
+            return image, np.arange(len(image.positions))
+        compounds = np.ravel_multi_index(tuple(words), sizes)
+        distinct, compound_of = np.unique(compounds, return_inverse=True)
+        sites = np.empty(len(distinct), np.intp)
+        sites[compound_of] = np.arange(len(compounds))
+        return image.take(sites), compound_of
 
     def _cells(self, image: Sites) -> np.ndarray:
         return cell_shares(image.positions, self.pyramid_, burst_weights(image))

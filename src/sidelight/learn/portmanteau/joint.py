@@ -42,9 +42,8 @@ def burst_weights(image: Sites) -> np.ndarray:
     weights = np.ones(len(image.positions))
     for row, words in enumerate(image.words):
         if row not in image.evidence:
-            weights *= (np.maximum(np.bincount(words), 1) ** ((_DAMPING - 1) / len(image.words)))[
-                words
-            ]
+            counts = np.maximum(np.bincount(words), 1)
+            weights *= (counts ** ((_DAMPING - 1) / len(image.words)))[words]
     return weights
 
 

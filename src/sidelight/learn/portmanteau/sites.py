@@ -126,7 +126,11 @@ def summarise_patches(images: Sequence[Any]) -> dict[str, np.ndarray]:
     """For each cue that is given as `Patches`, the (n, 2d) summaries of the images."""
     first = images[0] if isinstance(images[0], Mapping) else {}
     return {
-        cue: np.array([images[index][cue].summary() for index in range(len(images))])
+        cue: np.fromiter(
+            (images[index][cue].summary() for index in range(len(images))),
+            np.dtype((np.float32, values.summary().shape)),
+            len(images),
+        )
         for cue, values in first.items()
         if isinstance(values, Patches)
     }

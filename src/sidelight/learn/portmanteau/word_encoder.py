@@ -115,11 +115,13 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         X = _by_position(X)
         seed = check_random_state(self.random_state).randint(2**31)
         rng = np.random.default_rng(seed)
+        progress = progress or silent
+        progress("Reading words", 0, 1)
         self.reader_ = SiteReader.fit(X, self.vocabulary_size, rng)
         units = np.arange(len(X)) if groups is None else np.asarray(groups)
         summaries = summarise_patches(X)
 
-        def teach(rows: np.ndarray) -> None:
+        def teach(rows: np.ndarray | slice) -> None:
             known = {cue: values[rows] for cue, values in summaries.items()}
             self.reader_ = self.reader_.taught(
                 known, labels[rows], weights[rows], units[rows], seed
@@ -134,19 +136,23 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         teach(chosen[~held])
         self.setting_ = self._first_setting()
         sample = list(map(read, chosen))
+        progress("Reading words", 1, 1)
         self.validation_: Validation | None = None
         self.trials_: dict[Setting, float] = {}
         if held.any() and (self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned)):
-            scores = self._search(sample, labels[chosen], held, seed, progress or silent)
+            scores = self._search(sample, labels[chosen], held, seed, progress)
             self.validation_ = Validation(chosen[~held], chosen[held], scores)
 
+        progress("Learning words", 0, 1)
         if summaries:
-            teach(np.arange(len(X)))
+            teach(slice(None))
+            summaries.clear()
             sample.clear()  # so that two copies are not held
             sample.extend(map(read, chosen))
         images = sample if len(sample) == len(X) else map(read, range(len(X)))
         self._learn(images, labels, sample, seed)
         self._n_features_out = len(self._encode(sample[0]))
+        progress("Learning words", 1, 1)
         return self
 
     def transform(self, X: Sequence[Any]) -> np.ndarray:

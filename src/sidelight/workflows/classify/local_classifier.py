@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import gen_batches
 
 from sidelight.collection import Item
 from sidelight.exceptions import InputError
@@ -103,16 +104,23 @@ class LocalClassifier:
         )
         images = images.only(encoder.reader_.cues)
 
-        histograms = np.empty((len(images), len(encoder.get_feature_names_out())), np.float32)
-        for start in range(0, len(images), _ENCODED_AT_ONCE):
-            rows = np.arange(start, min(start + _ENCODED_AT_ONCE, len(images)))
-            histograms[rows] = encoder.transform(images.take(rows))
-            runtime.progress("Encoding images", int(rows[-1]) + 1, len(images))
-        encoder.set_params(n_jobs=None)
+        svm = histogram_svm(encoder.random_state)
+        encoded, due = 0, len(images) + (len(images) > svm.max_exact) * (svm.max_exact // 2)
 
-        runtime.progress("Training the SVM", 0, 1)
-        svm = histogram_svm(encoder.random_state).fit(histograms, labels, None, weights)
+        def histograms(rows: np.ndarray) -> np.ndarray:
+            nonlocal encoded
+            found = np.empty((len(rows), len(encoder.get_feature_names_out())), np.float32)
+            for batch in gen_batches(len(rows), _ENCODED_AT_ONCE):
+                found[batch] = encoder.transform(images.take(rows[batch]))
+                encoded += len(rows[batch])
+                runtime.progress("Encoding images", encoded, due)
+            if encoded == due:
+                runtime.progress("Training the SVM", 0, 1)
+            return found
+
+        svm.fit_rows(histograms, labels, None, weights)
         runtime.progress("Training the SVM", 1, 1)
+        encoder.set_params(n_jobs=None)
         return cls(images.vocabularies, backbone, encoder, svm)
 
     @property
@@ -170,8 +178,8 @@ class LocalClassifier:
         cues = settings["cues"]
         if settings["cue_version"] != VERSION:
             raise other_cue_version(cues[0])
-        for cue, _ in _cue_keys(cues).items() ^ settings.get("cue_keys", {}).items():
-            raise other_cue_version(cue)
+        if changed := _cue_keys(cues).items() ^ settings.get("cue_keys", {}).items():
+            raise other_cue_version(min(changed)[0])
         if DEEP in cues:
             check_backbone(settings["backbone"], settings["revision"])
         encoder = ENCODERS[method].from_arrays(_HARD_WORDS | parts["encoder"])

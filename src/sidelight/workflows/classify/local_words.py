@@ -26,7 +26,8 @@ from sidelight.learn.portmanteau.sites import POSITION
 from sidelight.learn.portmanteau.vocabulary import Vocabulary
 from sidelight.picture import Picture
 from sidelight.store import records
-from sidelight.store.cache import Cache
+from sidelight.store.cache import Cache, FileNotes
+from sidelight.store.records import Record
 from sidelight.vision.backbone import load_backbone
 from sidelight.vision.cues import Cue, get_site_cue
 from sidelight.vision.local.cues import DEEP, VERSION, LocalCue
@@ -92,21 +93,21 @@ class LocalImages(Sequence[dict[str, Any]]):
         return len(self.features)
 
     def __getitem__(self, index: Any) -> Any:
-        words = {} if self.words is None else self.words.record(index)
-        positions = site_positions(self._shape(index, words))
+        words, deep = self._records(index)
+        positions = site_positions(_grid_shape(words, deep))
         return {
-            name: self._deep(index, positions) if name == DEEP else words[f"words.{name}"]
+            name: self._deep(deep, positions) if name == DEEP else words[f"words.{name}"]
             for name in self.cues
         } | {POSITION: positions}
 
     def boxes(self, index: int) -> np.ndarray:
         """(sites, 4) fractions of the image."""
-        words = {} if self.words is None else self.words.record(index)
-        return site_boxes(self._shape(index, words))
+        return site_boxes(_grid_shape(*self._records(index)))
 
     def embeddings(self) -> np.ndarray:
         """(n, 2d): the backbone's description of each whole image."""
-        return np.array([self._patches(i, np.empty((0, 2))).summary() for i in range(len(self))])
+        assert self.patches is not None
+        return np.array([_patches(r, np.empty((0, 2))).summary() for r in self.patches.records()])
 
     def take(self, indices: np.ndarray) -> "LocalImages":
         words, patches = (
@@ -123,23 +124,26 @@ class LocalImages(Sequence[dict[str, Any]]):
             self.patches if DEEP in cues else None,
         )
 
-    def _patches(self, index: int, positions: np.ndarray) -> Patches:
-        assert self.patches is not None
-        record = self.patches.record(index)
-        rows, columns, length = record["patches"].shape
-        sites = site_tiles(positions, (rows, columns)).astype(np.int16)
-        return Patches(record["patches"].reshape(-1, length), record["embedding"], sites)
+    def _records(self, index: int) -> tuple[Record, Record]:
+        """An image's hand-made words and its deep patches. Either may be empty."""
+        words, deep = ({} if f is None else f.record(index) for f in (self.words, self.patches))
+        return words, deep
 
-    def _deep(self, index: int, positions: np.ndarray) -> Patches | np.ndarray:
-        patches = self._patches(index, positions)
+    def _deep(self, record: Record, positions: np.ndarray) -> Patches | np.ndarray:
+        patches = _patches(record, positions)
         if DEEP not in self.vocabularies:
             return patches
         return self.vocabularies[DEEP].assign(unit(patches.descriptors))[patches.sites]
 
-    def _shape(self, index: int, words: dict[str, np.ndarray]) -> tuple[int, ...]:
-        if words:
-            return tuple(words["shape"].tolist())
-        return (1, *self.features.record(index)["patches"].shape[:2])
+
+def _patches(record: Record, positions: np.ndarray) -> Patches:
+    rows, columns, length = record["patches"].shape
+    sites = site_tiles(positions, (rows, columns)).astype(np.int16)
+    return Patches(record["patches"].reshape(-1, length), record["embedding"], sites)
+
+
+def _grid_shape(words: Record, deep: Record) -> tuple[int, ...]:
+    return tuple(words["shape"].tolist()) if words else (1, *deep["patches"].shape[:2])
 
 
 def find_words(
@@ -182,7 +186,10 @@ def learn_vocabularies(
     sample = [
         items[i] for i in balanced_sample(labels, _SAMPLE_IMAGES, np.random.default_rng(seed))
     ]
-    source = json.dumps([VERSION, DECODER, seed, [_digest(item, cache) for item in sample]])
+    threads = replace(runtime, cluster=None)
+    with cache.file_notes() as known:  # where `extract` will look for the same digests
+        digests = list(parallel_map(partial(_digest, known), sample, threads))
+    source = json.dumps([VERSION, DECODER, seed, digests])
     notes = {name: f"vocabulary {_identity(name)} {source}" for name in cues}
     vocabularies = {
         name: Vocabulary.from_arrays(records.unpack(stored))
@@ -191,7 +198,7 @@ def learn_vocabularies(
     }
     if missing := [name for name in cues if name not in vocabularies]:
         fit = partial(_fit_vocabulary, _sample_sites(sample, missing, seed, runtime), seed)
-        fitted = parallel_map(fit, missing, replace(runtime, cluster=None))
+        fitted = parallel_map(fit, missing, threads)
         for name, vocabulary in zip(missing, fitted, strict=True):
             cache.put(notes[name], records.pack(vocabulary.to_arrays()))
             vocabularies[name] = vocabulary
@@ -214,9 +221,9 @@ def _describe(picture: Picture, cues: Cues) -> tuple[tuple[int, ...], dict[str, 
     return grid.shape, {name: describe(grid, picture, cue) for name, cue in cues.items()}
 
 
-def _digest(item: Item, cache: Cache) -> str | None:
+def _digest(known: FileNotes, item: Item) -> str | None:
     try:
-        return content_key(item, cache)
+        return content_key(item, known)
     except UnreadableError:
         return None
 

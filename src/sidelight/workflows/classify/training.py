@@ -120,7 +120,7 @@ def train(
     weights /= weights[labelled].mean()
 
     prints = fingerprints(features.items, run)
-    units = join(bursts(prints, len(rows), seed), collection.natural_units(classes)[0][rows])
+    units = join(bursts(prints, len(rows), seed, run), collection.natural_units(classes)[0][rows])
     notes = [*classes.hints(), *collection.notes]
     classifier: Classifier
     with single_threaded_libraries():
