@@ -22,7 +22,8 @@ from sidelight.learn.portmanteau.word_encoder import WordEncoder
 from sidelight.vision.backbone import DEFAULT_BACKBONE
 from sidelight.vision.local.cues import CLASSIC, DEEP, PAPER
 from sidelight.workflows.classify.local_classifier import LocalClassifier, parse_cues
-from sidelight.workflows.classify.local_words import LocalImages, find_words, learn_vocabularies
+from sidelight.workflows.classify.local_words import LocalImages, find_words
+from sidelight.workflows.classify.vocabularies import learn_vocabularies
 
 TRAINING = {"flowers102": ("train", "val"), "birds200": ("train",)}
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from sidelight.results.result import Result, load
     from sidelight.vision.cues import register_cue
     from sidelight.workflows.balance import balance
-    from sidelight.workflows.classify.training import Model, load_model, train
+    from sidelight.workflows.classify.model import Model, load_model
+    from sidelight.workflows.classify.training import train
     from sidelight.workflows.diff.compare import diff
     from sidelight.workflows.errors.slicing import errors
     from sidelight.workflows.find.search import find
@@ -38,7 +39,7 @@ _MODULES = {
     "DiverseDensity": "learn.d2c2.diverse_density",
     "KernelSVM": "learn.svm",
     "LateFusion": "learn.fusion",
-    "Model": "workflows.classify.training",
+    "Model": "workflows.classify.model",
     "Pattern": "results.pattern",
     "Portmanteau": "learn.portmanteau.estimator",
     "Result": "results.result",
@@ -48,7 +49,7 @@ _MODULES = {
     "find": "workflows.find.search",
     "index": "workflows.indexing",
     "load": "results.result",
-    "load_model": "workflows.classify.training",
+    "load_model": "workflows.classify.model",
     "load_pattern": "results.pattern",
     "match": "workflows.match",
     "probe": "workflows.probe.probing",

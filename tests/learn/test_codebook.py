@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sidelight import D2C2, InputError
-from sidelight.learn.d2c2.presets import METHODS, Codebook, fit_codebook
+from sidelight.learn.d2c2.codebook import Codebook
+from sidelight.learn.d2c2.presets import METHODS, fit_codebook
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 
 import sidelight
 from sidelight import InputError
@@ -60,6 +61,14 @@ def test_a_slice_lists_right_and_wrong_images_with_figures_that_can_be_recounted
     assert figures["confusion"]["count"] == max((wrong & GREY)[side::2].sum() for side in (0, 1))
     assert [one["key"] for one in figures["goes_with"]] == ["camera"]
     assert "Error rate" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_copies_that_differ_in_outcome_are_no_leak(table):
+    paths = [*table["path"][:12], table["path"][0]]
+    images = [Image.open(path).convert("RGB") for path in paths]
+    comparison = sidelight.errors(images, loss=[0] * 12 + [1], cues="classic").comparison
+    assert comparison.copies == 1 and not comparison.leaks
+    assert all(example.role != "copy" for example in comparison.examples)
 
 
 def test_a_slice_of_one_class_holds_only_that_class(table):

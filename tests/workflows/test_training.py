@@ -10,7 +10,7 @@ from PIL import Image
 import sidelight
 from sidelight import InputError
 from sidelight.vision import cues
-from sidelight.workflows.classify import local_words, repeats
+from sidelight.workflows.classify import repeats, vocabularies
 
 CLASSES = {"007": (220, 30, 30), "=1+1": (30, 60, 220), "$x_{ & 'y": (240, 220, 20)}
 
@@ -33,7 +33,7 @@ def close_up(colour, rng):
 @pytest.fixture(scope="module", autouse=True)
 def small_samples():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(local_words, "_SAMPLE_SITES", 300)
+        patch.setattr(vocabularies, "_SAMPLE_SITES", 300)
         yield
 
 
@@ -105,7 +105,7 @@ def test_jobs_and_the_cache_change_nothing(model, data, tmp_path):
 
 
 def test_training_again_decodes_no_readable_image(model, data, monkeypatch):
-    monkeypatch.setattr(local_words, "Grid", None)
+    monkeypatch.setattr(vocabularies, "Grid", None)
     assert sidelight.train(data / "train", cues="classic", words=8).classes == model.classes
 
 

@@ -73,6 +73,7 @@ class Dataset:
     skipped : the `unreadable` files, and what else could not be used and has no group.
     reading, remarks : how the sources were read, as settings and in sentences.
     most_searched : how many of the images a search may hold.
+    can_leak : whether copies in different groups are a fault.
     """
 
     settings: VisionSettings
@@ -93,6 +94,7 @@ class Dataset:
     reading: Reading
     remarks: tuple[str, ...]
     most_searched: int
+    can_leak: bool = True
 
     @property
     def streamed(self) -> bool:
@@ -147,6 +149,8 @@ class Dataset:
 
     def leaks(self) -> list[np.ndarray]:
         """The images of each picture that has copies in more than one group."""
+        if not self.can_leak:
+            return []
         copies = self.units.copies
         heads = np.unique(combine(copies, self.groups), return_index=True)[1]
         rows = np.flatnonzero(np.bincount(copies[heads])[copies] > 1)

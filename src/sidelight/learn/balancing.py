@@ -12,16 +12,22 @@ TOLERANCE = 0.02
 """A gap between two groups' shares that counts as none."""
 
 _STIFFNESS = 1e5, 1e3
-"""How hard a list, and the chance of having the thing itself, are held to the common share."""
+"""The penalties on a group's departure from the common share, in `present` and in `chance`."""
 
 _NEGLIGIBLE = 0.005
-"""A weight below this is only the give that the stiffness leaves, and becomes 0."""
+"""A weight below this would be 0 if the penalties were infinite, and is made so."""
 
 _ROUNDS = 50
 
 
 class Evidence(NamedTuple):
-    """(n,) whether each image is in a pattern's list, and its chance of having the thing itself."""
+    """What is known of one pattern.
+
+    Attributes
+    ----------
+    present : (n,) whether each image is listed as a member.
+    chance : (n,) the probability that it really has the pattern, listed or not.
+    """
 
     present: np.ndarray
     chance: np.ndarray
@@ -36,7 +42,9 @@ def evidence(scores: np.ndarray, present: np.ndarray, groups: np.ndarray) -> Evi
     """
     chance, means = present * 1.0, averager(groups)
     scores = scores.astype(float) if np.isfinite(scores).all() else chance
-    for _ in range(_ROUNDS * (present.any() and not present.all())):
+    if present.all() or not present.any():
+        return Evidence(present, chance)
+    for _ in range(_ROUNDS):
         high, low = (np.average(scores, weights=w + 1e-12) for w in (chance, 1 - chance))
         variance = np.mean(chance * (scores - high) ** 2 + (1 - chance) * (scores - low) ** 2)
         ratios = (high - low) * (scores - (high + low) / 2) / (variance + 1e-9 * (high - low) ** 2)
@@ -103,9 +111,10 @@ def largest_subset(
         return np.ones(len(groups), bool)
     columns = np.column_stack([part for one in patterns for part in one]) * 1.0
     allowed = np.tile([0, TOLERANCE], len(patterns))
-    plain, means = averager(groups) @ columns, averager(groups)
+    means = averager(groups)
+    plain = means @ columns
     goals = [means @ (weights[:, None] * columns), plain.min(axis=0), plain.max(axis=0)]
-    worth, subsets = 1 + 1e-3 * rng.random(len(groups)), []
+    worth, subsets = 1 + 1e-3 * rng.random(len(groups)), []  # the noise breaks ties
     for goal in (np.broadcast_to(goal, plain.shape) for goal in goals):
         keep = np.zeros(len(groups), bool)
         for group, rows in enumerate(partition(groups)):

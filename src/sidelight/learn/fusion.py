@@ -18,8 +18,9 @@ from sidelight.learn.portmanteau.pyramid import (
     site_weights,
     word_values,
 )
+from sidelight.learn.portmanteau.search import Coordinate, Setting
 from sidelight.learn.portmanteau.sites import Sites
-from sidelight.learn.portmanteau.word_encoder import Setting, WordEncoder
+from sidelight.learn.portmanteau.word_encoder import WordEncoder
 
 _LONGEST_ATTENTION = 25_000
 
@@ -115,8 +116,8 @@ class ColourAttention(WordEncoder):
             raise ValueError("colour attention needs two cues or more, with shape first")
         return super()._first_setting()
 
-    def _dials(self) -> list[int | str]:
-        return [dial for dial in super()._dials() if dial == "beta"]
+    def _coordinates(self) -> list[Coordinate]:
+        return [one for one in super()._coordinates() if one in ("beta", "pyramid")]
 
     def _learn(
         self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int

@@ -22,7 +22,7 @@ def reliance(target: str, scores: np.ndarray, signs: np.ndarray, units: np.ndarr
     signs : (m,) 1 where the edit adds the pattern, and -1 where it removes it.
     units : (m,) codes.
     """
-    values = scores[..., 0] - scores.mean(axis=2) * (scores.shape[2] > 1)
+    values = scores[..., 0] - (scores.mean(axis=2) if scores.shape[2] > 1 else 0)
     edit, placebo = (signs * (values[:, version] - values[:, 0]) for version in (1, 2))
     effect, low, high = np.min([clustered_mean(v, units) for v in (edit, edit - placebo)], axis=0)
     flips = (scores[:, 1:].argmax(axis=2) != scores[:, :1].argmax(axis=2)).mean(axis=0)

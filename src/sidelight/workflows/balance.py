@@ -12,7 +12,6 @@ from sidelight.exceptions import InputError
 from sidelight.execution.runtime import check_seed
 from sidelight.learn import balancing
 from sidelight.learn.balancing import TOLERANCE, Evidence, gap
-from sidelight.learn.findings.finding import MOST
 from sidelight.learn.scan.design import FEWEST_UNITS
 from sidelight.report.wording import counted, percent, quoted, title
 from sidelight.results.members import Members, classes_of
@@ -24,6 +23,9 @@ _GROUPS_SHOWN = 12
 
 _LEAST_LEFT = 0.1
 """Weights that leave less of a group than this would cost it more than the shortcut does."""
+
+_GAP_LEFT = 0.5
+"""Weights must shrink the groups' gap in `Evidence.chance` to this share of what it was."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,19 +114,18 @@ def balance(
     balanced, weights, notes = _weigh(chosen, found, groups, names)
     keep = balancing.largest_subset(list(balanced.values()), weights, groups, rng)
 
-    def spread(values: np.ndarray) -> np.ndarray:
+    def for_every_file(values: np.ndarray) -> np.ndarray:
         every = np.zeros(len(usable), values.dtype)
         every[usable] = values
         return every
 
     files = result.scores
     table = files.select(
-        "path",
-        *["time"] * files["time"].is_not_null().any(),
+        *(("path", "time") if files["time"].is_not_null().any() else ("path",)),
         pl.col("label" if "label" in files.columns else "group").alias("group"),
         *(pl.Series(id, one.present) for id, one in members.items()),
-        weight=spread(weights.round(6)),
-        keep=spread(keep),
+        weight=for_every_file(weights.round(6)),
+        keep=for_every_file(keep),
     )
     ways = {"before": np.ones(len(groups)), "weighted": weights, "kept": keep * 1.0}
     shares = pl.concat(
@@ -152,8 +153,8 @@ def _weigh(
 ) -> tuple[dict[str, Evidence], np.ndarray, list[str]]:
     """Take in each pattern that can be balanced too. Returns those, the weights, and notes.
 
-    Where the scores do not fall into two kinds, the chances follow the group, and the list is
-    balanced alone.
+    If a pattern's scores are not bimodal, its `Evidence.chance` merely follows the group and cannot
+    be balanced. Then only its list of members is.
     """
     balanced, weights, notes = dict[str, Evidence](), np.ones(len(groups)), []
     for pattern in patterns:
@@ -173,12 +174,12 @@ def _weigh(
 
 
 def _works(patterns: Sequence[Evidence], weights: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether the weights even out the lists and most of the things, and spare every group."""
+    """Whether the weights balance the patterns, and leave each group enough effective images."""
     plain, sizes = np.ones(len(groups)), np.bincount(groups)
-    needed = np.clip(FEWEST_UNITS, _LEAST_LEFT * sizes, MOST * sizes)
+    needed = np.clip(FEWEST_UNITS, _LEAST_LEFT * sizes, sizes / 2)
     return bool((balancing.effective_sizes(weights, groups) >= needed).all()) and all(
         gap(present, weights, groups) <= TOLERANCE
-        and gap(chance, weights, groups) <= MOST * gap(chance, plain, groups) + TOLERANCE
+        and gap(chance, weights, groups) <= _GAP_LEFT * gap(chance, plain, groups) + TOLERANCE
         for present, chance in patterns
     )
 
@@ -187,7 +188,7 @@ def _shortage(
     subject: str, found: Evidence, groups: np.ndarray, names: Sequence[str], works: bool
 ) -> list[str]:
     """A note if a group lacks images with the pattern, or without it."""
-    agreed = found.present == (found.chance > MOST)
+    agreed = found.present == (found.chance > 0.5)
     wanted = []
     for word, kind in (("with", found.present), ("without", ~found.present)):
         counts = np.bincount(groups, kind & agreed)

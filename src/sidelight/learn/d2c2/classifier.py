@@ -23,8 +23,8 @@ from sidelight.learn.svm import KernelSVM
 
 _TRIAL_IMAGES, _TRIAL_WORDS = 600, 100
 _SIDE_IMAGES = 6000
-_LEAST_HELD_OUT = 50
-_STRETCH = 0.75
+_LEAST_HELD_OUT = 50  # images, to test whether the groups can be told apart
+_STRETCH = 0.75  # the spread along the groups' directions, relative to that of all the words
 
 
 class Examples(NamedTuple):
@@ -54,7 +54,8 @@ class Examples(NamedTuple):
 class CodebookClassifier:
     """Histograms go to a χ² SVM, and similarities, through a `SideMetric`, to an RBF one.
 
-    ``groups_ignored`` says that the side information could not be seen. It is not saved.
+    ``groups_ignored`` says that the side information could not be predicted from the images, so
+    it was not used. It is not saved.
     """
 
     codebook: Codebook
@@ -83,7 +84,7 @@ class CodebookClassifier:
         if held.any():
             encoded = codebook.encode(examples.cues_of(rows))
             if not tells_groups(SideMetric.standardising(encoded)(encoded), groups, held):
-                # Words fitted to groups that do not show are worse than those of k-means.
+                # Words fitted to groups that look alike are worse than those of k-means.
                 codebook = kmeans_codebook(examples.cues, words, seed)
                 blind = cls.on(codebook, examples._replace(groups=None), seed)
                 return replace(blind, groups_ignored=True)
@@ -120,7 +121,7 @@ class CodebookClassifier:
         added = group_directions(metric(encoded[rows]), groups[rows])
         stretched = fit(replace(metric, added=_STRETCH * added))
         gains = stretched.held_out_merits(examples) - plain.held_out_merits(examples)
-        return stretched if clearly_positive(gains, 1) else plain
+        return stretched if clearly_positive(gains, errors=1) else plain
 
     def held_out_merits(self, examples: Examples) -> np.ndarray:
         """Reciprocal ranks in the SVM's validation, weighted so that every group counts equally

@@ -25,6 +25,7 @@ _SEED_BLOCK = 128
 _SEED_SCALES = np.array([0.5, 1, 2, 4, 8], dtype=np.float32)
 
 _Pair = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""For each start, BFGS's s (the step), y (the fall in the gradient) and 1 / (s · y)."""
 
 
 class Solution(NamedTuple):

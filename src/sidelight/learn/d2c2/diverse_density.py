@@ -8,17 +8,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sidelight.learn.bags import Bags, bag_sizes, check_bags, in_blocks, squared_distances
-from sidelight.learn.d2c2.prototypes import (
-    Prototypes,
-    Search,
+from sidelight.learn.d2c2.conventions import (
+    bag_tags,
     check_count,
     check_real,
     encode_groups,
-    find_prototypes,
     generator,
     run_tasks,
-    sample_sides,
 )
+from sidelight.learn.d2c2.prototypes import Prototypes, Search, find_prototypes, sample_sides
 
 
 class DiverseDensity(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -134,12 +132,3 @@ def _separation(distances: np.ndarray, positive: np.ndarray) -> np.ndarray:
     own, others = distances[positive], distances[~positive]
     gaps = np.maximum(others.mean(axis=0) - own.mean(axis=0), 0)
     return gaps / np.sqrt((own.var(axis=0) + others.var(axis=0)) / 2 + 1e-6)
-
-
-def bag_tags(tags: Tags) -> Tags:
-    """Declare that a transformer takes bags and labels, and gives single precision."""
-    tags.input_tags.two_d_array = False
-    tags.input_tags.three_d_array = True
-    tags.target_tags.required = True
-    tags.transformer_tags.preserves_dtype = ["float32"]
-    return tags

@@ -12,18 +12,16 @@ from sidelight.exceptions import InputError
 from sidelight.learn.bags import Bags, bag_sizes, sample_evenly
 from sidelight.learn.d2c2.codebook import Codebook, leaning_shares
 from sidelight.learn.d2c2.common import CommonPatterns, Order, common_patterns
-from sidelight.learn.d2c2.cue_space import Cues, CueSpace, any_cue, check_cues
-from sidelight.learn.d2c2.diverse_density import bag_tags
-from sidelight.learn.d2c2.prototypes import (
-    Search,
+from sidelight.learn.d2c2.conventions import (
+    bag_tags,
     check_count,
     check_real,
     encode_groups,
-    find_prototypes,
     generator,
     run_tasks,
-    sample_sides,
 )
+from sidelight.learn.d2c2.cue_space import Cues, CueSpace, any_cue, check_cues
+from sidelight.learn.d2c2.prototypes import Search, find_prototypes, sample_sides
 from sidelight.learn.d2c2.unique import UniquePattern, unique_patterns
 
 _LEAST_REGIONS = 6_000

@@ -7,12 +7,10 @@ import numpy as np
 from sidelight.exceptions import InputError
 from sidelight.learn.bags import bag_sizes, sample_evenly
 from sidelight.learn.d2c2.codebook import Codebook, leaning_shares
+from sidelight.learn.d2c2.conventions import check_count, encode_groups
 from sidelight.learn.d2c2.cue_space import CueSpace, any_cue, check_cues
 from sidelight.learn.d2c2.estimator import D2C2
-from sidelight.learn.d2c2.prototypes import check_count, encode_groups
 from sidelight.learn.kmeans import kmeans
-
-__all__ = ["METHODS", "Codebook", "fit_codebook", "kmeans_codebook"]
 
 _D2C2_PARTS: dict[str, Literal["unique", "common", "both"]] = {
     "d2c2": "both",
@@ -60,7 +58,8 @@ def fit_codebook(
         )
         return model.fit(cues, groups=groups).codebook_
     plain = kmeans_codebook(cues, words, seed)
-    return Codebook.of(plain.space, list(plain.exemplars.regions[:, None]), None, method == "bow")
+    centres = list(plain.exemplars.regions[:, None])
+    return Codebook.of(plain.space, centres, histogram=method == "bow")
 
 
 def kmeans_codebook(cues: Any, words: int, seed: int = 0) -> Codebook:

@@ -88,7 +88,7 @@ def tells_groups(X: np.ndarray, groups: np.ndarray, held: np.ndarray) -> bool:
     predicted = X[held] @ group_directions(X[~held], groups[~held])
     truth = _members(groups)[held]
     agreement = ((predicted - predicted.mean(axis=0)) * (truth - truth.mean(axis=0))).sum(axis=1)
-    return clearly_positive(agreement, 2)
+    return clearly_positive(agreement, errors=2)
 
 
 def clearly_positive(values: np.ndarray, errors: float) -> bool:
@@ -97,4 +97,5 @@ def clearly_positive(values: np.ndarray, errors: float) -> bool:
 
 
 def _members(groups: np.ndarray) -> np.ndarray:
+    """(n, groups) one-hot rows."""
     return (groups[:, None] == np.unique(groups)).astype(float)

@@ -17,8 +17,9 @@ from sidelight.learn.portmanteau.joint import (
     tempered_logits,
 )
 from sidelight.learn.portmanteau.pyramid import cell_shares, pyramid_histogram, word_values
+from sidelight.learn.portmanteau.search import Coordinate, Setting
 from sidelight.learn.portmanteau.sites import Sites
-from sidelight.learn.portmanteau.word_encoder import Setting, WordEncoder
+from sidelight.learn.portmanteau.word_encoder import WordEncoder
 
 _CLUSTERED_SITES = 30_000
 _ITERATIONS = 8
@@ -125,13 +126,12 @@ class Portmanteau(WordEncoder):
     def _first_softness(self) -> float:
         return 1.0 if self.reader_.discriminants else 0.25
 
-    def _dials(self) -> list[int | str]:
+    def _coordinates(self) -> list[Coordinate]:
+        coordinates = super()._coordinates()
         if self.joint == "empirical":
-            return []
+            return [one for one in coordinates if one == "pyramid"]
         # A deep cue gains nothing from a higher β, which makes all its telling sites look alike.
-        return [
-            dial for dial in super()._dials() if dial != "beta" or not self.reader_.discriminants
-        ]
+        return [one for one in coordinates if one != "beta" or not self.reader_.discriminants]
 
     def _learn(
         self, images: Iterable[Sites], labels: np.ndarray, sample: list[Sites], seed: int

@@ -53,7 +53,7 @@ class SiteReader:
     sizes : words of each cue. The last word stands for all that were not seen in fitting.
     vocabularies : for the cues that are given as descriptors rather than as words.
     positioned : whether the images come with positions.
-    discriminants : for the cues that are given as `Patches`, once it has been `taught`.
+    discriminants : for the cues that are given as `Patches`, set by `with_discriminants`.
     """
 
     cues: tuple[str, ...]
@@ -87,7 +87,7 @@ class SiteReader:
                 sizes[cue] = len(vocabularies[cue])
         return cls(cues, tuple(sizes[cue] + 1 for cue in cues), vocabularies, POSITION in first, {})
 
-    def taught(
+    def with_discriminants(
         self,
         summaries: dict[str, np.ndarray],
         labels: np.ndarray,

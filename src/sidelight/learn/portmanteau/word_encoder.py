@@ -19,12 +19,11 @@ from sidelight.learn.folds import balanced_sample, stratified_folds
 from sidelight.learn.metrics import check_weights, mean_reciprocal_rank
 from sidelight.learn.portmanteau.discriminant import Discriminant
 from sidelight.learn.portmanteau.pyramid import PYRAMIDS
+from sidelight.learn.portmanteau.search import Coordinate, Setting, best_setting, normalised
 from sidelight.learn.portmanteau.sites import SiteReader, Sites, summarise_patches
 from sidelight.learn.svm import KernelSVM
 
 _SEARCH_IMAGES = 3000
-_MOST_DOUBLINGS = 3
-_PYRAMID_GAIN = 0.005  # Less is noise, and not worth a histogram several times as long.
 _BATCH = 32
 
 
@@ -35,15 +34,6 @@ def histogram_svm(seed: int) -> KernelSVM:
     images would mislead.
     """
     return KernelSVM(width=3, C=100, random_state=seed)
-
-
-class Setting(NamedTuple):
-    """A pyramid's name, each cue's weight (they sum to 1), and `Portmanteau`'s β and softness."""
-
-    pyramid: str
-    alpha: tuple[float, ...]
-    beta: float
-    softness: float
 
 
 class Validation(NamedTuple):
@@ -69,8 +59,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     random_state: Any
 
     _first_beta = 1.0
-    _trial_sites = 1 << 30
-    _state: tuple[str, ...] = ()
+    _trial_sites = 1 << 30  # of an image, that are encoded while settings are tried
+    _state: tuple[str, ...] = ()  # what `_learn` sets, without the trailing underscores
 
     @abstractmethod
     def _learn(
@@ -94,9 +84,10 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self,
         X: Sequence[Any],
         y: Any,
-        progress: Progress | None = None,
         groups: Any = None,
         sample_weight: Any = None,
+        *,
+        progress: Progress = silent,
     ) -> Self:
         """Learn from a sequence of images, which may be read lazily, and their classes.
 
@@ -115,15 +106,14 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         X = _by_position(X)
         seed = check_random_state(self.random_state).randint(2**31)
         rng = np.random.default_rng(seed)
-        progress = progress or silent
         progress("Reading words", 0, 1)
         self.reader_ = SiteReader.fit(X, self.vocabulary_size, rng)
         units = np.arange(len(X)) if groups is None else np.asarray(groups)
         summaries = summarise_patches(X)
 
-        def teach(rows: np.ndarray | slice) -> None:
+        def fit_discriminants(rows: np.ndarray | slice) -> None:
             known = {cue: values[rows] for cue, values in summaries.items()}
-            self.reader_ = self.reader_.taught(
+            self.reader_ = self.reader_.with_discriminants(
                 known, labels[rows], weights[rows], units[rows], seed
             )
 
@@ -133,19 +123,19 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         chosen = balanced_sample(labels, max(_SEARCH_IMAGES, 3 * len(self.classes_)), rng)
         held = stratified_folds(labels[chosen], 3, np.random.default_rng(seed), units[chosen]) == 0
         held &= np.isin(labels[chosen], labels[chosen[~held]])
-        teach(chosen[~held])
+        fit_discriminants(chosen[~held])
         self.setting_ = self._first_setting()
         sample = list(map(read, chosen))
         progress("Reading words", 1, 1)
         self.validation_: Validation | None = None
         self.trials_: dict[Setting, float] = {}
-        if held.any() and (self._dials() or (_is_auto(self.pyramid) and self.reader_.positioned)):
+        if held.any() and self._coordinates():
             scores = self._search(sample, labels[chosen], held, seed, progress)
             self.validation_ = Validation(chosen[~held], chosen[held], scores)
 
         progress("Learning words", 0, 1)
         if summaries:
-            teach(slice(None))
+            fit_discriminants(slice(None))
             summaries.clear()
             sample.clear()  # so that two copies are not held
             sample.extend(map(read, chosen))
@@ -255,16 +245,17 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         softness = self._first_softness() if _is_auto(self.softness) else self.softness
         check_scalar(softness, "softness", Real, min_val=0)
         pyramid = "none" if _is_auto(self.pyramid) else self.pyramid
-        return Setting(pyramid, _normalised(alpha), float(beta), float(softness))
+        return Setting(pyramid, normalised(alpha), float(beta), float(softness))
 
     def _first_softness(self) -> float:
         return 0.0
 
-    def _dials(self) -> list[int | str]:
-        """What the search may turn: cues' weights by their index, and other settings by name."""
+    def _coordinates(self) -> list[Coordinate]:
+        """The settings that are left to the search."""
         cues = len(self.reader_.cues)
         weights = range(cues if cues > 2 else cues - 1) if _is_auto(self.alpha) else ()
-        return [*weights, *(name for name in ("beta", "softness") if _is_auto(getattr(self, name)))]
+        names = ["beta", "softness", "pyramid"] if self.reader_.positioned else ["beta", "softness"]
+        return [*weights, *(name for name in names if _is_auto(getattr(self, name)))]
 
     def _search(
         self,
@@ -274,7 +265,7 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         seed: int,
         progress: Progress,
     ) -> np.ndarray:
-        """Change one thing at a time, judging on the ``held`` images. Returns their scores."""
+        """Set `setting_` to the one that does best on the ``held`` images. Returns their scores."""
         fitted = [images[index] for index in np.flatnonzero(~held)]
         thinned = [image.thinned(self._trial_sites) for image in images]
         weights = np.array([image.weight for image in images])
@@ -296,20 +287,8 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             )
             return self.trials_[setting]
 
-        dials = self._dials()
-        if len(dials) > 1:  # The best weights depend on β and on one another.
-            dials *= 2
-        best = self.setting_
-        progress("Choosing settings", 0, len(dials) + 1)
-        if _is_auto(self.pyramid) and self.reader_.positioned:
-            finer = max((best._replace(pyramid=name) for name in PYRAMIDS), key=merit)
-            best = finer if merit(finer) > merit(best) + _PYRAMID_GAIN else best
-        for done, dial in enumerate(dials, start=1):
-            progress("Choosing settings", done, len(dials) + 1)
-            best = _climb(best, dial, merit)
-        self.setting_ = best
-        progress("Choosing settings", len(dials) + 1, len(dials) + 1)
-        return scores(best)
+        self.setting_ = best_setting(self.setting_, self._coordinates(), merit, progress)
+        return scores(self.setting_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -317,28 +296,6 @@ class WordEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def _climb(start: Setting, dial: int | str, merit: Callable[[Setting], float]) -> Setting:
-    """Double a cue's weight or a named setting for as long as that helps; or else halve it."""
-    for factor in (2.0, 0.5):
-        best = start
-        for _ in range(_MOST_DOUBLINGS):
-            if isinstance(dial, str):
-                moved = best._replace(**{dial: getattr(best, dial) * factor})
-            else:
-                scale = np.where(np.arange(len(best.alpha)) == dial, factor, 1)
-                moved = best._replace(alpha=_normalised(scale * best.alpha))
-            if merit(best) >= merit(moved):
-                break
-            best = moved
-        if best != start:
-            break
-    return best
-
-
-def _normalised(weights: np.ndarray) -> tuple[float, ...]:
-    return tuple((weights / weights.sum()).tolist())
 
 
 def _is_auto(value: Any) -> bool:

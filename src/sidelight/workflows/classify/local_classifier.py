@@ -26,7 +26,8 @@ from sidelight.workflows.classify.classifier import (
     check_backbone,
     other_cue_version,
 )
-from sidelight.workflows.classify.local_words import LocalImages, find_words, parts_of
+from sidelight.workflows.classify.local_words import LocalImages, find_words
+from sidelight.workflows.classify.vocabularies import parts_of
 
 ENCODERS: dict[str, type[WordEncoder]] = {
     "portmanteau": Portmanteau,
@@ -97,7 +98,9 @@ class LocalClassifier:
         encoder = clone(encoder).set_params(n_jobs=runtime.threads)
         encoder = max(
             (
-                clone(encoder).fit(images.only(cues), labels, runtime.progress, units, weights)
+                clone(encoder).fit(
+                    images.only(cues), labels, units, weights, progress=runtime.progress
+                )
                 for cues in rivals
             ),
             key=lambda fitted: max(fitted.trials_.values(), default=0),

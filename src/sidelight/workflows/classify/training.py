@@ -26,8 +26,8 @@ from sidelight.workflows.classify.local_classifier import (
     make_encoder,
     parse_cues,
 )
-from sidelight.workflows.classify.local_words import find_words, learn_vocabularies
-from sidelight.workflows.classify.model import Model, load_model
+from sidelight.workflows.classify.local_words import find_words
+from sidelight.workflows.classify.model import Model
 from sidelight.workflows.classify.prediction import (
     labelled_only,
     require_readable,
@@ -39,9 +39,8 @@ from sidelight.workflows.classify.region_classifier import (
     parse_vision,
 )
 from sidelight.workflows.classify.repeats import TrainingImages, bursts, fingerprints
+from sidelight.workflows.classify.vocabularies import learn_vocabularies
 from sidelight.workflows.classify.weights import WeightTable
-
-__all__ = ["METHODS", "Model", "load_model", "train"]
 
 METHODS = (*ENCODERS, *presets.METHODS)
 MOST_WORDS = 5000

@@ -12,7 +12,6 @@ from sidelight.collection import Collection, Grouping, summarise_keys
 from sidelight.comparison import Companion, Confusion, PatternSummary, Slice
 from sidelight.features.dataset import Dataset
 from sidelight.learn.codes import turns
-from sidelight.learn.findings.finding import MOST
 from sidelight.learn.findings.means import clustered_mean, rounded
 from sidelight.learn.findings.shares import Shares
 from sidelight.learn.scan.association import same_groups
@@ -26,6 +25,9 @@ from sidelight.workflows.errors.outcomes import GROUPS, Outcomes
 _NAMED = 3
 """So many keys are given for a slice, and so many classes in a note."""
 
+_LEAST_SHARE, _LEAST_LEAD = 0.5, 0.25
+"""A value goes with a slice if this share of the slice has it, and this much less of the rest."""
+
 
 class Figures:
     """Counts the outcomes of a dataset's n images."""
@@ -34,9 +36,9 @@ class Figures:
         self.collection, self.dataset, self.outcomes = collection, dataset, outcomes
         self.losses = outcomes.losses[dataset.kept]
 
-    def slice(self, thing: Located, sign: int, label: int | None) -> Located:
-        """The slice of the images that have a thing or, if `sign` is -1, lack it."""
-        dataset, summary, detection = self.dataset, thing.summary, thing.detection
+    def slice(self, pattern: Located, sign: int, label: int | None) -> Located:
+        """The slice of the images that have a pattern or, if `sign` is -1, lack it."""
+        dataset, summary, detection = self.dataset, pattern.summary, pattern.detection
         scope = np.ones(len(self.losses), bool) if label is None else dataset.controls == label
         if sign < 0:
             detection = detection.absence().only(scope)
@@ -63,7 +65,7 @@ class Figures:
             error_rate={"with": rate, "without": rest},
             slice=figures,
         )
-        return Located(summary, detection, thing.average)
+        return Located(summary, detection, pattern.average)
 
     def label_names(self) -> list[str] | None:
         """The label of each of the dataset's files, if there are labels."""
@@ -126,14 +128,9 @@ class Figures:
             value = np.bincount(codes[present & (codes >= 0)], minlength=1).argmax()
             has, others = codes == value, scope & ~present
             share, rest = has[present].mean(), has[others].sum() / max(others.sum(), 1)
-            table = (
-                (once & present & has).sum() - 1,
-                once.sum(),
-                has[once].sum(),
-                present[once].sum(),
-            )
-            p_value = hypergeom.sf(*table)
-            if share >= MOST and share - rest >= MOST**2 and p_value * tests <= ALPHA:
+            both, total = (once & present & has).sum(), once.sum()
+            p_value = hypergeom.sf(both - 1, total, has[once].sum(), present[once].sum())
+            if share >= _LEAST_SHARE and share - rest >= _LEAST_LEAD and p_value * tests <= ALPHA:
                 count, rest = int(has[present].sum()), round(float(rest), 6)
                 one = Companion(key=key.key, value=key.names[value], count=count, rest=rest)
                 found.append((p_value, one))
@@ -153,15 +150,15 @@ class Figures:
         return keys
 
 
-def _lacking(thing: PatternSummary, counted: PatternSummary) -> PatternSummary:
-    """The summary of the images without a thing, from the thing's and from their counts."""
-    without = "without" if thing.scope == "region" else "not"
+def _lacking(pattern: PatternSummary, counted: PatternSummary) -> PatternSummary:
+    """The summary of the images without a pattern: their `counted` figures under its identity."""
+    without = "without" if pattern.scope == "region" else "not"
     return replace(
         counted,
-        id=thing.id,
-        parent=thing.parent,
-        p_value=thing.p_value,
-        nature=thing.nature,
-        name=thing.name and f"{without} {thing.name}",
-        description=thing.description and f"{without} {thing.description}",
+        id=pattern.id,
+        parent=pattern.parent,
+        p_value=pattern.p_value,
+        nature=pattern.nature,
+        name=pattern.name and f"{without} {pattern.name}",
+        description=pattern.description and f"{without} {pattern.description}",
     )

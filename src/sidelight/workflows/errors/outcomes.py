@@ -47,10 +47,9 @@ class Outcomes:
             losses = np.append(parse_numbers(list(given.names), given.key), np.nan)[given.codes]
             if not len(known := losses[np.isfinite(losses)]):
                 raise InputError(f"no image has a number for {given.key!r}")
-            line = np.minimum(known, np.quantile(known, _CLIPPED, method="lower")).mean()
-            return cls(
-                losses, float(known[known <= max(line, known.min())].max()), labels, None, given.key
-            )
+            mean = np.minimum(known, np.quantile(known, _CLIPPED, method="lower")).mean()
+            line = known[known <= mean].max(initial=known.min())  # a loss that an image has
+            return cls(losses, float(line), labels, None, given.key)
         assert labels is not None
         predictions = collection.grouping(prediction)
         truths, guesses = (np.array([*map(_plain, one.names), ""]) for one in (labels, predictions))
@@ -70,7 +69,7 @@ class Outcomes:
 
     @property
     def keys(self) -> dict[str, str | None]:
-        """The keys that were read, by their part."""
+        """The keys that were read, by the name of their option."""
         return {
             "label": self.labels.key if self.labels else None,
             "prediction": self.predictions.key if self.predictions else None,

@@ -87,18 +87,18 @@ def errors(
     searched, scopes, findings = _search(dataset, figures.losses, seed, running)
     detections = relocate([f.detection for f in findings], searched, dataset, running)
 
-    things = with_thresholds(list(_things(dataset, scopes, findings, detections)))
-    things, naming_notes = naming.titled(dataset, things, seed, running)
-    patterns = [
+    located = with_thresholds(list(_patterns(dataset, scopes, findings, detections)))
+    located, naming_notes = naming.titled(dataset, located, seed, running)
+    slices = [
         figures.slice(one, f.sign, _label(scopes, f))
-        for one, f in zip(things, findings, strict=True)
+        for one, f in zip(located, findings, strict=True)
     ]
-    result = assemble(
-        dataset,
-        patterns,
+    return assemble(
+        replace(dataset, can_leak=False),  # a model may get one copy right and another wrong
+        slices,
         running,
         command="errors",
-        verdict="different" if patterns else "no difference" if scopes else "untested",
+        verdict="different" if slices else "no difference" if scopes else "untested",
         unchecked=() if scopes else tuple(dataset.names),
         notes=[*figures.notes(), *bounded_note(dataset), *naming_notes],
         labels=figures.label_names(),
@@ -111,8 +111,6 @@ def errors(
             "seed": seed,
         },
     )
-    # Copies of which one is wrong and one right are no leak.
-    return replace(result, comparison=replace(result.comparison, leaks=()))
 
 
 def _search(
@@ -144,16 +142,20 @@ def _search(
 
 
 def _label(scopes: Sequence[Scope], finding: Finding) -> int | None:
+    """The class within which a finding was made; None if it was made across the classes."""
     return next(scope.label for scope in scopes if scope.design is finding.design)
 
 
-def _things(
+def _patterns(
     dataset: Dataset,
     scopes: Sequence[Scope],
     findings: Sequence[Finding],
     detections: Sequence[Detection],
 ) -> Iterator[Located]:
-    """What each slice has or lacks, as a pattern of the side that has it, to be named as one."""
+    """The pattern that each slice has or lacks, given to the group that has more of it.
+
+    In that form it is named as a pattern of `diff` is; `Figures.slice` then makes the slice.
+    """
     ids = {finding: f"slice-{number}" for number, finding in enumerate(findings, 1)}
     for finding, detection in zip(findings, detections, strict=True):
         if (label := _label(scopes, finding)) is not None:

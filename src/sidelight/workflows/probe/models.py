@@ -34,7 +34,7 @@ class BlackBox:
     @classmethod
     def open(cls, model: Any, classes: Sequence[str], runtime: Runtime) -> "BlackBox":
         """From a function, "FILE.py:FUNCTION", or a Sidelight model or its folder."""
-        from sidelight.workflows.classify.training import Model, load_model
+        from sidelight.workflows.classify.model import Model, load_model
 
         name = getattr(model, "__name__", type(model).__name__)
         if isinstance(model, str | os.PathLike):
@@ -95,9 +95,8 @@ def _imported(typed: str) -> Any:
     if not (spec and spec.loader and Path(file).is_file()):
         raise InputError(f"the model's file {file} does not exist")
     module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
-    sys.path.insert(
-        0, str(Path(file).resolve().parent)
-    )  # as for a script, to import its neighbours
+    # As for a script, so that it can import its neighbours.
+    sys.path.insert(0, str(Path(file).resolve().parent))
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:

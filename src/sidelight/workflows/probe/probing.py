@@ -63,7 +63,9 @@ def probe(
     if earlier.command == "errors" and "label" not in result.scores.columns:
         raise InputError("this result has no classes to probe; run `errors` with --label")
     chosen = _leaders(result) if patterns is None else result.select(patterns)
-    too_many = patterns is None and len(chosen) > _MOST_PATTERNS
+    notes = [note for note in earlier.notes if note != _LEFT]
+    if patterns is None and len(chosen) > _MOST_PATTERNS:
+        chosen, notes = chosen[:_MOST_PATTERNS], [*notes, _LEFT]
     items, vision = items_of(result, source, running), VisionSettings.from_json(earlier.settings)
     box = BlackBox.open(model, classes, running)
 
@@ -72,12 +74,12 @@ def probe(
 
     summaries = {one.id: replace(one, reliance=None, not_probed=None) for one in earlier.patterns}
     examples = [one for one in earlier.examples if one.role not in TRIAL_ROLES]
-    for pattern in chosen[: _MOST_PATTERNS if too_many else None]:
+    for pattern in chosen:
         members = Members(result, pattern)
         reason, target = why_not(pattern, members), _target(pattern, members, classes, codes)
         own = codes == classes.index(target)
-        hidden, rng = marked & (pattern.scope == "image"), np.random.default_rng(seed)
-        trials = [] if reason else plan(pattern, members, own, hidden, rng)
+        spared, rng = marked & (pattern.scope == "image"), np.random.default_rng(seed)
+        trials = [] if reason else plan(pattern, members, own, spared, rng)
         rows, signs = [one.row for one in trials], np.array([one.sign for one in trials])
         if len(np.unique(members.units[rows])) < FEWEST_UNITS:
             summaries[pattern.id] = replace(summaries[pattern.id], not_probed=reason or _TOO_FEW)
@@ -92,7 +94,7 @@ def probe(
         earlier,
         patterns=tuple(summaries.values()),
         examples=tuple(examples),
-        notes=(*(note for note in earlier.notes if note != _LEFT), *[_LEFT] * too_many),
+        notes=tuple(notes),
         model=box.name,
     )
     return replace(result, comparison=comparison)
@@ -107,7 +109,8 @@ def _leaders(result: Result) -> list[Pattern]:
 
 
 def _target(pattern: Pattern, members: Members, classes: Sequence[str], codes: np.ndarray) -> str:
-    """The class that a pattern speaks for: its own, a slice's usual mistake, or the richest."""
+    """The class whose score is followed: the pattern's group, a slice's usual wrong prediction,
+    or else the class with the greatest share of members."""
     named = pattern.group
     if pattern.slice:
         named = mistake["prediction"] if (mistake := pattern.slice["confusion"]) else None
@@ -123,7 +126,7 @@ def _score(
     size = min(max(_BATCH_PIXELS // (len(TRIAL_ROLES) * editor.members.pixels), 1), _BATCH_TRIALS)
     scores: list[np.ndarray] = []
     for start in range(0, len(trials), size):
-        # The model runs between the maps, so that it has all the threads that it wants.
+        # `parallel_map` holds libraries to one thread, so it must end before the model runs.
         versions = list(parallel_map(editor, trials[start : start + size], runtime))
         pictures = [picture.pixels for one in versions for picture in one.pictures]
         scores += np.split(box.scores(pictures, target), len(versions))

@@ -27,13 +27,14 @@ _TRIALS = 40
 _WHOLE = 0.8
 """A region that covers more of the frame leaves no subject, and any model would follow it."""
 
-_FULL_SIZE = 2**15
+_FULL_SIZE = 2**15  # pixels, so that no picture is shrunk
 
 
 class Trial(NamedTuple):
     """The image `row` gains the pattern (`sign` 1) or loses it (-1).
 
-    `donor` is as the image is to become, and `foil` as it is already.
+    The edit copies from the image `donor`, which has the pattern if it is to be gained and lacks
+    it otherwise. The placebo may copy from `foil`, which is like `row` in that respect.
     """
 
     row: int
@@ -43,7 +44,8 @@ class Trial(NamedTuple):
 
 
 class Versions(NamedTuple):
-    """One image as it is, edited, and with its placebo; and the region, if the edit has one."""
+    """One image as it is, edited, and with its placebo; and the masks of the edit and the
+    placebo, if they are local."""
 
     pictures: tuple[Picture, Picture, Picture]
     masks: tuple[np.ndarray, np.ndarray] | None = None
@@ -56,10 +58,9 @@ def why_not(pattern: Pattern, members: Members) -> str | None:
     if pattern.scope == "region":
         rows = spaced(np.flatnonzero(members.listed), _TRIALS).tolist()
         areas = [retouching.region(*members.region(row)).mean() for row in rows]
-        filled = bool(areas) and np.quantile(areas, 0.75) > _WHOLE
-        return (
-            "it often fills the picture, so an edit would replace all else too" if filled else None
-        )
+        if areas and np.quantile(areas, 0.75) > _WHOLE:
+            return "it often fills the picture, so an edit would replace all else too"
+        return None
     if pattern.cue in EDITS:
         return None
     if pattern.cue == "deep":
@@ -77,11 +78,13 @@ def plan(
     """Draw images evenly from the units, and from the pattern's `own` class and the others.
 
     An edit that only does damage moves those two kinds of image opposite ways, and so cancels.
-    Donors are the clearer half of their kind, and of the image's own side where that has any.
+    A donor comes from the half of the members, or of the others, whose scores are clearest; and
+    from the `own` class if the edited image does, as far as there are any.
     Blur can also hide a logo, so images that are `marked` by other patterns are spared if enough
     are left.
     """
     scores, present = members.scores, members.present
+    # By sign: the images that can lose the pattern, and those that can gain it.
     kinds = {-1: members.listed, 1: ~present & np.isfinite(scores)}
     if not all(kind.any() for kind in kinds.values()):
         return []

@@ -1,4 +1,4 @@
-"""`survey`: which side information goes with what the images show."""
+"""Testing each key of a collection against its content, and ranking them."""
 
 import os
 import shlex
@@ -20,17 +20,17 @@ from sidelight.learn.codes import combine, representatives
 from sidelight.learn.scan.association import association, holm, same_groups, tangles
 from sidelight.learn.scan.design import Design
 from sidelight.learn.scan.permutation import ALPHA, PERMUTATIONS, scan
-from sidelight.remote import without_secrets
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff.compare import MOST_GROUPS
 from sidelight.workflows.diff.proposals import mapper_of, propose
 from sidelight.workflows.diff.sampling import bounded_note
+from sidelight.workflows.survey.command import DiffCommand
 from sidelight.workflows.survey.result import Survey, SurveyedKey, Tangle
 
 MOST_KEYS = 100
 _VALUES_TESTED = 24
 _VALUES_LISTED = 12
-_MANY_VALUES = 10
+_MANY_VALUES = 10  # from which a key that decides the best one may be its unit
 
 
 @dataclass
@@ -50,6 +50,7 @@ class _Entry:
 
     @property
     def makes_groups(self) -> bool:
+        """Whether two values or more are shared, by most of the images that have a value."""
         sizes = np.bincount(self.codes[self.codes >= 0])
         shared = sizes[sizes > 1]
         return len(shared) > 1 and 2 * shared.sum() > sizes.sum()
@@ -112,14 +113,16 @@ def survey(
         if grouped[i] is first or grouped[j] is first
     ]
     control = first and _control(first, [entry for entry, _ in partners], rows)
-    options = _options(vision, reading, unit, seed, running, cues is None, backbone is None)
+    command = DiffCommand(
+        source, unit, vision, reading, seed, running, cues is None, backbone is None
+    )
     return Survey(
         images=len(dataset.kept),
         units=len(np.unique(dataset.units.units)),
         keys=tuple(entry.found for entry in entries),
         tangles=tuple(Tangle((grouped[i].found.key, grouped[j].found.key), s) for i, j, s in pairs),
-        command=_command(source, first, None, options),
-        controlled=_command(source, first, control, options) if control else None,
+        command=command.line(first.found.key) if first else None,
+        controlled=command.line(first.found.key, control.found.key) if first and control else None,
         notes=(
             *dataset.notes(),
             *bounded_note(dataset),
@@ -236,12 +239,14 @@ def _obstacle(entry: _Entry) -> str:
 
 
 def _rank(entry: _Entry) -> tuple[float, ...]:
+    """Related keys by strength, then the other tested ones by p-value, then the untested."""
     found = entry.found
-    return not found.significant, -(found.strength or 0), found.p_value or 2, len(entry.names)
+    return not found.significant, -(found.strength or 0), found.p_value or np.inf, len(entry.names)
 
 
 def _control(first: _Entry, partners: Sequence[_Entry], rows: np.ndarray) -> _Entry | None:
-    """The most tangled key that matters too, if most images have others to compare with in it."""
+    """The related key that is most tangled with `first` and, as a control, leaves most images
+    with some of another group to be compared with."""
     for partner in partners:
         if partner.found.significant:
             design = first.plan(rows, partner.codes)
@@ -274,44 +279,3 @@ def _notes(
                 f" independent, as one patient's are not, add --unit {shlex.quote(key)}."
             )
             break
-
-
-def _options(
-    vision: VisionSettings,
-    reading: Reading,
-    unit: Key,
-    seed: int,
-    runtime: Runtime,
-    usual_cues: bool,
-    usual_backbone: bool,
-) -> list[str] | None:
-    """The options with which `diff` sees the images as the survey did; None if it cannot."""
-    if not (unit is None or isinstance(unit, str)):
-        return None
-    classic = vision.cues == VisionSettings.parse("classic").cues
-    given = [
-        ("--unit", unit),
-        ("--cues", not usual_cues and ("classic" if classic else ",".join(vision.cues))),
-        ("--detail", vision.detail != "normal" and vision.detail),
-        ("--backbone", not usual_backbone and vision.backbone),
-        *(("--ignore", ",".join(map(str, box))) for box in vision.ignore),
-        *(("--exclude", glob) for glob in reading.exclude),
-        ("--path", reading.path),
-        ("--pixel-range", ",".join(map(str, next(iter(reading.spans.values()), ())))),
-        ("--bands", ",".join(map(str, reading.bands or ()))),
-        ("--seed", seed),
-        ("--device", runtime.device != "cpu" and runtime.device),
-        ("--cache", runtime.cache),
-    ]
-    return [word for option, value in given if value for word in (option, str(value))]
-
-
-def _command(
-    source: Any, by: _Entry | None, control: _Entry | None, options: list[str] | None
-) -> str | None:
-    sources = source if isinstance(source, list | tuple) else [source]
-    if by is None or options is None or not all(isinstance(s, str | os.PathLike) for s in sources):
-        return None
-    paths = [f"./{path}" if path.startswith("-") else path for path in map(os.fspath, sources)]
-    keys = ["--by", by.found.key, *(["--control", control.found.key] if control else [])]
-    return shlex.join(["sidelight", "diff", *map(without_secrets, paths), *keys, *options])
