@@ -207,6 +207,20 @@ def test_deep_words_classify_and_their_values_lie_on_the_subject(encoder):
     assert values[:8].min() > values[8:].max()
 
 
+def test_with_few_classes_a_background_that_leans_a_little_adds_little():
+    X, y = patched(60, 0, classes=3, noise=0.3)
+    for image in X:  # as in a backbone, every patch takes something from the whole image
+        image["deep"].descriptors[:8] += 2 * image["deep"].embedding
+        image["deep"].descriptors[8:] += image["deep"].embedding
+    encoder = Portmanteau(softness=1).fit(X, y)
+    encoded = encoder.transform(X)
+    svm, values = KernelSVM(width=3, C=100).fit(encoded, y), 0
+    for image, row, label in zip(X, encoded, y, strict=True):
+        slopes = svm.slopes(row, label)
+        values += encoder.site_values(image, slopes - slopes @ svm.mean_)[0]
+    assert values[:8].sum() > 0.5 * values.sum()
+
+
 def test_soft_words_keep_apart_more_classes_than_there_are_words():
     train, test = patched(160, 0, 20, 0.5), patched(100, 1, 20, 0.5)
     soft, hard = (accuracy(Portmanteau(8, softness=s), train, test) for s in ("auto", 0))

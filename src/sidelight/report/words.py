@@ -11,7 +11,8 @@ from sidelight.report.thumbnails import encode_thumbnail
 from sidelight.report.wording import timestamp
 
 _PATCH_SIDE, _MAP_SIDE = 72, 256
-_DIMMEST = 0.15
+_TINT, _MOST_TINT = np.array([255, 140, 0]), 0.75
+_GREYS = 30, 150  # what black and white become under the tint
 _FAINT_EVIDENCE = 0.5  # in a score, for a map that is as high everywhere
 
 
@@ -24,13 +25,13 @@ class EvidenceMap(NamedTuple):
     path: str
     time: float | None
     picture: bytes
-    lit: bytes
+    tinted: bytes
 
     @classmethod
     def of(
         cls, path: str, time: float | None, pixels: np.ndarray, evidence: np.ndarray
     ) -> "EvidenceMap":
-        return cls(path, time, encode_thumbnail(pixels, _MAP_SIDE), _spotlight(pixels, evidence))
+        return cls(path, time, encode_thumbnail(pixels, _MAP_SIDE), _tinted(pixels, evidence))
 
     @property
     def caption(self) -> str:
@@ -59,11 +60,15 @@ def patch(pixels: np.ndarray, box: np.ndarray) -> bytes:
     return encode_thumbnail(pixels[y0:y1, x0:x1], _PATCH_SIDE)
 
 
-def _spotlight(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
-    """A thumbnail that is dimmed except where the evidence, a map of any size, is above 0."""
-    light = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE / evidence.size), 0, 1).astype(
-        np.float32
+def _tinted(pixels: np.ndarray, evidence: np.ndarray) -> bytes:
+    """A grey thumbnail, orange where the evidence, a map of any size, is above 0.
+
+    Brightness could not carry the evidence, since a white sky would outshine a dark subject.
+    """
+    strength = np.clip(evidence / max(evidence.max(), _FAINT_EVIDENCE / evidence.size), 0, 1)
+    resized = Image.fromarray(strength.astype(np.float32)).resize(
+        pixels.shape[1::-1], Image.Resampling.BILINEAR
     )
-    resized = Image.fromarray(light).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
-    brightness = _DIMMEST + (1 - _DIMMEST) * np.asarray(resized)
-    return encode_thumbnail((pixels * brightness[..., None]).astype(np.uint8), _MAP_SIDE)
+    tint = _MOST_TINT * np.asarray(resized)[..., None]
+    grey = np.interp(pixels.mean(axis=2, keepdims=True), (0, 255), _GREYS)
+    return encode_thumbnail((grey + tint * (_TINT - grey)).astype(np.uint8), _MAP_SIDE)

@@ -27,6 +27,7 @@ _LARGEST_TABLE = 1 << 20
 _LARGEST_JOINT = 1 << 28
 _BLOCK = 2048
 _LEAST_TEMPERATURE = 1e-3
+_LEAST_DEEP_TEMPERATURE = 0.5  # over the number of classes
 
 
 class Portmanteau(WordEncoder):
@@ -47,6 +48,11 @@ class Portmanteau(WordEncoder):
     proportion to exp(−KL / T), where T is ``softness`` times the mean KL in clustering. That makes
     histograms less noisy, and keeps classes apart when they outnumber the words. A site then
     also counts less if its words are frequent in its image.
+
+    With few classes the clusters are so fine that T is next to 0. A deep patch sees its whole
+    image, so even one of sky leans a little towards the right class; it would get a word of that
+    class, and count as much as a patch of the subject. So with a deep cue T is at least
+    0.5 / classes, and patches that say little share the same words in every class.
 
     ``X`` is a sequence of images. Each is a dict, or a tuple, with one array for each cue: either
     (sites, d) descriptors, which are quantised by k-means, or (sites,) integer words. Row i of
@@ -155,7 +161,8 @@ class Portmanteau(WordEncoder):
             chances = posteriors(factors, words)
         found = cluster_words(chances, counts, self.n_words, rng, iterations=_ITERATIONS)
         self.distributions_ = found.distributions
-        self.temperature_ = max(self.softness_ * found.losses[-1], _LEAST_TEMPERATURE)
+        least = _LEAST_DEEP_TEMPERATURE / len(self.classes_) if continuous else 0
+        self.temperature_ = max(self.softness_ * found.losses[-1], least, _LEAST_TEMPERATURE)
 
         # Keep either the cluster of every compound word, or what is needed to work one out.
         self.table_ = np.empty(0, dtype=np.int32)

@@ -21,6 +21,7 @@ from sidelight.workflows.classify.prediction import in_batches
 _MAP_SIDE = 64
 _DECODE_SIZE = 480
 _WORDS, _PATCHES = 4, 6
+_ABOUT_AS_MUCH = 0.9
 _MAPS_A_PAGE, _LEAST_MAPS = 60, 3
 
 
@@ -29,10 +30,25 @@ def evidence_map(found: Occurrences) -> np.ndarray:
     places = (np.arange(_MAP_SIDE) + 0.5) / _MAP_SIDE
     centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
     spreads = (found.boxes[:, 2:] - found.boxes[:, :2]) / 4 + 0.5 / _MAP_SIDE
-    bells = np.exp(-0.5 * ((places - centres.T[..., None]) / spreads.T[..., None]) ** 2)
+    bells = np.zeros((2, len(centres), _MAP_SIDE))
+    for mirrored in (
+        places,
+        -places,
+        2 - places,
+    ):  # reflected at the edges, so that flat stays flat
+        bells += np.exp(-0.5 * ((mirrored - centres.T[..., None]) / spreads.T[..., None]) ** 2)
     across, down = bells / bells.sum(axis=2, keepdims=True)
     placed = (down.T * found.contributions) @ across
     return (placed + found.unplaced / placed.size).astype(np.float32)
+
+
+def best_box(found: Occurrences, word: int) -> np.ndarray:
+    """(4,): where a word adds most. Of places that add about as much, the largest is clearest."""
+    own = found.words == word
+    boxes, values = found.boxes[own], found.contributions[own]
+    boxes = boxes[values >= _ABOUT_AS_MUCH * values.max()]
+    inside = boxes.clip(0, 1)
+    return boxes[np.prod(inside[:, 2:] - inside[:, :2], axis=1).argmax()]
 
 
 def check_page_destination(path: str | os.PathLike[str], force: bool) -> None:
@@ -107,10 +123,6 @@ def _telling_words(
     for word in np.argsort(-totals)[: min(_WORDS, np.count_nonzero(totals > 0))]:
         patches = []
         for owner in np.argsort(-amounts[:, word])[: min(_PATCHES, np.sum(amounts[:, word] > 0))]:
-            own = found[owner].words == word
-            boxes, values = found[owner].boxes[own], found[owner].contributions[own]
-            areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
-            large = areas > 0.9 * areas.max()  # Small patches are hard to recognise.
-            patches.append(page.patch(pictures[owner], boxes[large][values[large].argmax()]))
+            patches.append(page.patch(pictures[owner], best_box(found[owner], word)))
         words.append(page.Word(int(word), patches))
     return words
