@@ -313,6 +313,26 @@ def test_another_decoder_does_not_share_features(items, runtime, monkeypatch):
     assert extract(items, Level(), runtime).computed == len(items)
 
 
+def test_a_picture_that_cannot_be_described_spoils_no_other_of_its_task(
+    items, runtime, monkeypatch
+):
+    class Light(Level):
+        is_light = True
+
+        def __call__(self, picture):
+            if picture.pixels[0, 0, 0] == LEVELS[1]:
+                raise UnreadableError("nothing is left of it")
+            return super().__call__(picture)
+
+        def many(self, pictures):
+            return [self(picture) for picture in pictures]
+
+    monkeypatch.setattr(extraction, "_TASKS_A_THREAD", 1)
+    features = extract(items, Light(), runtime)
+    assert features.skipped == [{"path": items[1].path, "reason": "nothing is left of it"}]
+    assert features.stack("level").tolist() == LEVELS[:1] + LEVELS[2:]
+
+
 def test_other_processes_give_the_same_features(items, tmp_path, monkeypatch):
     def describe(name):
         runtime = Runtime(jobs=2, cache=tmp_path / name)

@@ -57,21 +57,20 @@ class RecordSource:
             for position in np.flatnonzero(lost).tolist():
                 item = items[position]
                 try:
-                    record = self.compute(item, digests[position])[0]
+                    picture = self.picture(item, digests[position])
+                    record = self.describe(picture)
                 except UnreadableError as error:
                     raise InputError(
                         f"the cache has lost {item.path}, which cannot be read now ({error});"
                         " run again"
                     ) from error
+                self.store.write(digests[position], record, picture.conversions)
                 wanted = (name for name in record if names is None or name in names)
                 yield Batch([position], {name: np.asarray(record[name])[None] for name in wanted})
 
-    def compute(self, item: Item, digest: str) -> tuple[Record, tuple[str, ...]]:
-        """Describe an image and write its record. Returns that, and the conversions made."""
-        picture = read_picture(replace(item, digest=digest), self.size)
-        record = self.describe(picture)
-        self.store.write(digest, record, picture.conversions)
-        return record, picture.conversions
+    def picture(self, item: Item, digest: str) -> Picture:
+        """What `describe` is given, if the item still has this digest."""
+        return read_picture(replace(item, digest=digest), self.size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -46,7 +46,9 @@ __all__ = [
 T = TypeVar("T")
 
 _LOOK_UPS_A_TASK = 64
-_QUICK_IMAGES_A_TASK = 8
+_LIGHT_IMAGES_A_TASK = 32
+_TASKS_A_THREAD = 16  # at the least, so that threads end at about the same time
+_PIXELS_AT_ONCE = 500_000  # in the pictures that are described together
 _IMAGES_A_CLUSTER_TASK = 16, 256  # fewest and most; each task writes a shard
 _CLUSTER_TASKS = 512  # enough to keep every worker busy
 _IMAGES_A_PROCESS = 2000  # enough to repay the second that it takes to start one
@@ -57,7 +59,8 @@ _FEEDERS_A_CORE = 4  # threads that wait on a device use no core, and fill its b
 class Extractor(Protocol):
     """Computes named arrays from one picture. Picklable and thread-safe.
 
-    One with a true attribute `suits_processes` is called in other processes too, in a long run.
+    One with a true attribute `is_light` also has a method `many`, from a list of pictures to their
+    records. In a long run, that is called in other processes too.
     """
 
     @property
@@ -153,15 +156,33 @@ def unchanged(items: Iterable[Item], cache: Cache) -> bool:
 
 @dataclass(frozen=True)
 class _Worker:
-    """What is done for one item, here or on another machine."""
+    """What is done for some items, here or on another machine."""
 
     source: RecordSource
     cache: Cache
     notes: FileNotes
     device: str
     token: str  # a note by which another machine can tell that it has the same cache
+    many: Callable[[list[Picture]], list[Record]] | None = None
 
-    def identify(self, item: Item) -> _Status:
+    def identify(self, items: Sequence[Item]) -> list[_Status]:
+        return [self._identify(item) for item in items]
+
+    def fill(self, tasks: Sequence[tuple[Item, _Status]]) -> list[_Status]:
+        statuses: list[_Status] = []
+        waiting: dict[int, Picture] = {}
+        pixels = 0
+        for place, task in enumerate(tasks):
+            status, picture = self._decode(*task)
+            statuses.append(status)
+            if picture is not None:
+                waiting[place], pixels = picture, pixels + picture.pixels.size // 3
+            if not self.many or pixels >= _PIXELS_AT_ONCE or place == len(tasks) - 1:
+                self._describe(waiting, statuses)
+                waiting, pixels = {}, 0
+        return statuses
+
+    def _identify(self, item: Item) -> _Status:
         try:
             if not is_download(item):
                 return _Status(content_key(item, self.notes))
@@ -171,17 +192,31 @@ class _Worker:
             return _Status(reason=str(error))
         return _Status(digest) if digest else _Status(stamp=stamp)
 
-    @downloading_once()
-    def fill(self, task: tuple[Item, _Status]) -> _Status:
-        item, status = task
+    def _decode(self, item: Item, status: _Status) -> tuple[_Status, Picture | None]:
+        """The item's status once it is described, and its picture if that is still to do."""
         try:
-            digest = status.digest or content_key(replace(item, stamp=status.stamp), self.notes)
-            (conversions,) = self.source.store.conversions([digest])
-            if conversions is not None:  # another run, or a copy of this file, got here first
-                return _Status(digest, conversions)
-            return _Status(digest, self.source.compute(item, digest)[1], computed=True)
+            with downloading_once():
+                digest = status.digest or content_key(replace(item, stamp=status.stamp), self.notes)
+                (conversions,) = self.source.store.conversions([digest])
+                if conversions is not None:  # another run, or a copy of this file, got here first
+                    return _Status(digest, conversions), None
+                picture = self.source.picture(item, digest)
         except UnreadableError as error:
-            return _Status(reason=str(error))
+            return _Status(reason=str(error)), None
+        return _Status(digest, picture.conversions, computed=True), picture
+
+    def _describe(self, pictures: dict[int, Picture], statuses: list[_Status]) -> None:
+        """Write the record of the picture at each place, or change its status to say why not."""
+        records: dict[int, Record] = {}
+        if self.many and pictures:
+            with suppress(UnreadableError):  # one at a time, the fault finds its picture
+                records = dict(zip(pictures, self.many(list(pictures.values())), strict=True))
+        for place, picture in pictures.items():
+            try:
+                record = records[place] if records else self.source.describe(picture)
+                self.source.store.write(statuses[place].digest, record, picture.conversions)
+            except UnreadableError as error:
+                statuses[place] = _Status(reason=str(error))
 
 
 def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_Status]:
@@ -189,7 +224,7 @@ def _look_up(items: Sequence[Item], worker: _Worker, runtime: Runtime) -> list[_
     statuses = list(_map(_Worker.identify, items, runtime, worker, stage, _LOOK_UPS_A_TASK))
     if runtime.cluster is not None:
         for item, status in zip(items, statuses, strict=True):
-            if status.reason is not None and worker.identify(item).reason is None:
+            if status.reason is not None and worker.identify([item])[0].reason is None:
                 raise InputError(
                     f"a worker cannot read {item.path} ({status.reason}); on a cluster, sources"
                     " must be at the same path on every machine, or at an fsspec URL"
@@ -223,23 +258,26 @@ def _fill_all(
 
 
 def _fill(tasks: list[tuple[Item, _Status]], worker: _Worker, runtime: Runtime) -> list[_Status]:
+    extractor: Any = worker.source.describe
+    many = extractor.many if getattr(extractor, "is_light", False) else None
     if runtime.cluster is not None:
         batch = int(np.clip(len(tasks) // _CLUSTER_TASKS, *_IMAGES_A_CLUSTER_TASK))
+        worker = replace(worker, many=many)
         return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch))
     if runtime.device != "cpu" and runtime.jobs is None:
         runtime = replace(runtime, jobs=_FEEDERS_A_CORE * runtime.threads)
-    source, processes = worker.source, 0
-    if runtime.threads > 1 and getattr(source.describe, "suits_processes", False):
-        processes = min(runtime.threads, len(tasks) // _IMAGES_A_PROCESS, _MOST_PROCESSES)
-    batch = _QUICK_IMAGES_A_TASK if processes else 1
-    with in_processes(source.describe, processes) as describe:
-        worker = replace(worker, source=replace(source, describe=describe))
+    if many is None:
         # The first image may download a model. On this thread, that is tried once and heeds Ctrl-C.
-        return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch, alone=1))
+        return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, 1, alone=1))
+    processes = min(runtime.threads, len(tasks) // _IMAGES_A_PROCESS, _MOST_PROCESSES)
+    batch = min(1 + len(tasks) // (_TASKS_A_THREAD * runtime.threads), _LIGHT_IMAGES_A_TASK)
+    with in_processes(many, processes if runtime.threads > 1 else 0) as elsewhere:
+        worker = replace(worker, many=elsewhere)
+        return list(_map(_Worker.fill, tasks, runtime, worker, DESCRIBING, batch))
 
 
 def _map(
-    method: Callable[[_Worker, T], _Status],
+    method: Callable[[_Worker, Sequence[T]], list[_Status]],
     inputs: Sequence[T],
     runtime: Runtime,
     worker: _Worker,
@@ -247,7 +285,7 @@ def _map(
     batch: int,
     alone: int = 0,
 ) -> Iterator[_Status]:
-    """Apply a method of the worker to each input, `batch` to a task, and report progress.
+    """Apply a method of the worker to the inputs, `batch` to a task, and report progress.
 
     The first `alone` tasks run before the rest, on the calling thread.
     """
@@ -262,7 +300,7 @@ def _map(
 
 
 def _each(
-    method: Callable[[_Worker, T], _Status], worker: _Worker, batch: Sequence[T]
+    method: Callable[[_Worker, Sequence[T]], list[_Status]], worker: _Worker, batch: Sequence[T]
 ) -> list[_Status]:
     """One task. On another machine, what it has computed is saved before it ends."""
     check_device(worker.device)
@@ -273,6 +311,6 @@ def _each(
         )
     store = worker.source.store
     with store.saving() if store.is_copy else nullcontext():
-        statuses = [method(worker, value) for value in batch]
+        statuses = method(worker, batch)
     worker.notes.hand_in()
     return statuses

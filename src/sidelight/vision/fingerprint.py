@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from sidelight.jit import compiled
+
 SIDE = 48
-_HAAR = np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1], [-1, -1, 1]]) / 4
 
 
 def fingerprint(pixels: np.ndarray) -> np.ndarray:
@@ -21,6 +22,17 @@ def fingerprint(pixels: np.ndarray) -> np.ndarray:
     colour = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     fine = cv2.resize(luma, (2 * SIDE, 2 * SIDE), interpolation=cv2.INTER_AREA)
-    quarters = fine.reshape(SIDE, 2, SIDE, 2).swapaxes(1, 2).reshape(SIDE, SIDE, 4)
-    details = np.clip(np.rint(quarters @ _HAAR) + 128, 0, 255).astype(np.uint8)
-    return np.concatenate([colour, details], axis=2)
+    thumbnail = np.empty((SIDE, SIDE, 6), np.uint8)
+    _interleave(colour, fine, thumbnail)
+    return thumbnail
+
+
+@compiled()
+def _interleave(colour: np.ndarray, fine: np.ndarray, thumbnail: np.ndarray) -> None:
+    for y in range(SIDE):
+        for x in range(SIDE):
+            a, b = np.int32(fine[2 * y, 2 * x]), np.int32(fine[2 * y, 2 * x + 1])
+            c, d = np.int32(fine[2 * y + 1, 2 * x]), np.int32(fine[2 * y + 1, 2 * x + 1])
+            for k, detail in enumerate((a - b + c - d, a + b - c - d, a - b - c + d)):
+                thumbnail[y, x, k] = colour[y, x, k]
+                thumbnail[y, x, 3 + k] = min(np.rint(detail / 4) + 128, 255)
