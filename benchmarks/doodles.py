@@ -90,9 +90,9 @@ DOODLES = {
 }
 
 
-def doodle(kind, photo, rng):
+def doodle(kind, photo, rng, kinds=DOODLES):
     """Return the photo with a mark at a random place, and the mark's box as fractions."""
-    (draw, share), photo = DOODLES[kind], photo.convert("RGB")
+    (draw, share), photo = kinds[kind], photo.convert("RGB")
     mark = Image.new("RGBA", (100, 100))
     draw(ImageDraw.Draw(mark), rng)
     side = round(share * rng.uniform(0.85, 1.15) * min(photo.size))

@@ -1,8 +1,8 @@
 """How well `find` lists a thing at its own threshold, by a phrase and by one example.
 
 The example is a further photo of the thing, with a box if it is a planted mark. Absent things are
-asked for in both ways too. Settings are chosen with --development; the other sets are held out.
-DATA holds the sets that `benchmarks.names` needs.
+asked for in both ways too. Settings are chosen with --development, on the sets in this file; those
+of `benchmarks.held_out` are the test. DATA holds the sets that `benchmarks.names` needs.
 """
 
 import argparse
@@ -17,7 +17,8 @@ import polars as pl
 from PIL import Image
 
 import sidelight
-from benchmarks.doodles import DOODLES, doodle
+from benchmarks import held_out, symbols
+from benchmarks.doodles import doodle
 from benchmarks.marks import plant
 from benchmarks.names import files
 from benchmarks.planting import photos
@@ -85,7 +86,6 @@ MARKS = {
         "scribble": "scribble",
     },
 }
-DEVELOPMENT = ["corel1000", "birds-train", "flowers-train", "rsscn7"]
 # Of these sets, 600 images are taken.
 FILES = {"rsscn7": "rsscn7/*/*", "pacs": "pacs/*/*/*"}
 ABSENT = {
@@ -97,6 +97,22 @@ ABSENT = {
     "flowers102": ["giraffe", "mushroom", "barcode", "teapot"],
     "rsscn7": ["aeroplane", "snow", "date stamp", "cat"],
     "pacs": ["bus", "ruler", "pizza", "QR code"],
+}
+
+# The things of other collections whose examples each one lacks.
+FOREIGN = {
+    "corel1000": ["calculator", "ruler", "QR code", "headphones"],
+    "birds-train": ["bus", "mug", "arrow", "smiley face"],
+    "flowers-train": ["elephant", "backpack", "QR code", "car park"],
+    "caltech": ["horse", "gull", "sunflower", "ink blot"],
+    "birds200": ["bicycle", "dinosaur", "ruler", "logo"],
+    "flowers102": ["projector", "bus", "checkerboard", "arrow"],
+    "rsscn7": ["woodpecker", "food", "mug", "date stamp"],
+    "pacs": ["hummingbird", "calculator", "foxglove", "QR code"],
+}
+DEVELOPMENT = {
+    pool: ((FILES.get(pool), 600), CLASSES[pool], MARKS.get(pool, {}), ABSENT[pool], FOREIGN[pool])
+    for pool in CLASSES
 }
 
 
@@ -115,7 +131,9 @@ def marked(source, kind, number, target):
     with Image.open(source) as photo:
         rng = np.random.default_rng([zlib.crc32(kind.encode()), number])
         changed, box = (
-            doodle(kind, photo, rng) if kind in DOODLES else plant(kind, photo, len(kind), rng)
+            doodle(kind, photo, rng, symbols.MARKS)
+            if kind in symbols.MARKS
+            else plant(kind, photo, len(kind), rng)
         )
     changed.save(target, compress_level=1)
     return tuple(np.rint(np.multiply(box, 2 * changed.size)).astype(int).tolist())
@@ -123,21 +141,21 @@ def marked(source, kind, number, target):
 
 def collections(data, work, development):
     """The name, paths and queries of each collection."""
-    pools = [pool for pool in CLASSES if (pool in DEVELOPMENT) == development]
+    pools = DEVELOPMENT if development else held_out.COLLECTIONS
     work.mkdir(parents=True, exist_ok=True)
     present = {}
-    for pool in pools:
-        sources = files(data, FILES[pool], 600) if pool in FILES else photos(data, pool)
+    for pool, ((pattern, count), subjects, marks, _, _) in pools.items():
+        sources = files(data, pattern, count) if pattern else photos(data, pool)
         queries = []
         paths = list(sources)
-        for index, (phrase, kind) in enumerate(MARKS.get(pool, {}).items()):
+        for index, (phrase, kind) in enumerate(marks.items()):
             rows = range(index * (MARKED + 1), (index + 1) * (MARKED + 1))
             for row in rows:
                 paths[row] = str(work / f"{pool}-{kind}-{row}.png")
                 box = marked(sources[row], kind, row, paths[row])
             *truth, like = (paths[row] for row in rows)
             queries.append(Query("small", phrase, set(truth), like, box))
-        for phrase, classes in CLASSES[pool].items():
+        for phrase, classes in subjects.items():
             pairs = zip(paths, sources, strict=True)
             *truth, like = (
                 p for p, source in pairs if re.search(classes, Path(source).parent.name)
@@ -145,20 +163,11 @@ def collections(data, work, development):
             queries.append(Query("subject", phrase, set(truth), like))
         examples = {query.like for query in queries}
         present[pool] = [path for path in paths if path not in examples], queries
+    things = {query.phrase: query for _, queries in present.values() for query in queries}
     for pool, (paths, queries) in present.items():
-        # The examples of absent things are other collections', and unrelated to this one.
-        foreign = [
-            query
-            for other in pools
-            for query in present[other][1]
-            if other not in (pool, *FILES)
-            and not re.search("flower|glove|frangipani|watermark", query.phrase)
-            and not (query.box and (pool in FILES or other == "birds-train"))
-        ]
-        chosen = [foreign[index] for index in np.linspace(0, len(foreign) - 1, 4).astype(int)]
         absent = [
-            Query("absent", phrase, set(), one.like, one.box)
-            for phrase, one in zip(ABSENT[pool], chosen, strict=True)
+            Query("absent", phrase, set(), things[thing].like, things[thing].box)
+            for phrase, thing in zip(*pools[pool][3:], strict=True)
         ]
         yield pool, paths, [q._replace(truth=q.truth & set(paths)) for q in queries] + absent
 

@@ -1,8 +1,9 @@
 """Is the first finding's title right, for a known difference in 40 of 100 photos against none?
 
-A title is right if it holds the accepted words, which were fixed before any title was seen. Any
-other name counts as false, unless it is hedged, as by "one look of". Settings are chosen with
---development, which uses every other set; the rest are held out.
+A title is right if it holds the accepted words, which were fixed before any title was seen. It is
+vague if it is a measured description or is hedged, as by "one look of". A held-out set also lists
+the words of a broader truth. Any other name is false. Settings are chosen with --development, on
+the sets in this file; those of `benchmarks.held_out` are the test.
 
 Beside the usual sets, DATA holds `rsscn7/<class>/`, `neu/<class>/` and `pacs/<style>/<class>/`.
 """
@@ -20,10 +21,11 @@ import polars as pl
 from PIL import Image
 
 import sidelight
-from benchmarks import subjects
+from benchmarks import held_out, subjects
 from benchmarks.doodles import doodle
 from benchmarks.planting import make_trial, photos
 from benchmarks.styles import STYLES
+from benchmarks.symbols import MARKS
 
 GROUP, MEMBERS = 100, 40
 
@@ -145,8 +147,8 @@ _POOLS = {
 }
 
 
-def half(keys, development):
-    return list(keys)[0 if development else 1 :: 2]
+_FILES = {name: pattern for name, (pattern, _) in _SETS.items()} | {"photo": "pacs/photo/*/*"}
+_FILES |= {"birds": "birds200/*/*/*"}
 
 
 def files(data, pattern, count=2 * GROUP):
@@ -170,7 +172,7 @@ def restyled(key, photo):
 
 
 def doodled(key, rng, photo):
-    return doodle(key, photo, rng)[0]
+    return doodle(key, photo, rng, MARKS)[0]
 
 
 def subject_photos(data, key):
@@ -189,35 +191,57 @@ def table_of(key, members, others):
     return pl.DataFrame({"path": paths, "group": ["with"] * GROUP + ["without"] * GROUP})
 
 
-def trials(data, work, development):
-    """The kind, name, accepted words and table of each set."""
-    for key in half(SUBJECTS, development):
-        yield "subject", key, SUBJECTS[key], table_of(key, *subject_photos(data, key))
-    for key in half(ATTRIBUTES, development):
-        (name, colour), (having, unsure) = key.split("/"), ATTRIBUTES[key]
-        pool = [(Path(p).parent.name, p) for one in _POOLS[name] for p in photos(data, one)]
-        members = [path for kind, path in pool if re.search(having, kind)]
-        others = [path for kind, path in pool if not re.search(f"{having}|{unsure}", kind)]
-        yield "attribute", key, rf"\b{colour}\b", table_of(key, members, others)
-    for number, key in enumerate(half(STYLE_WORDS, development)):
-        pool = photos(data, _POOLS["plain"][number % 5])
-        yield "style", key, STYLE_WORDS[key], altered(key, pool, work, partial(restyled, key))
-    for number, key in enumerate(half(OVERLAYS, development)):
-        trial = make_trial(data, work, _POOLS["plain"][number], key, number, MEMBERS, size=GROUP)
-        yield "overlay", key, OVERLAYS[key], trial.table
-    for key in half(DOODLES, development):
-        (pattern, words), alter = DOODLES[key], partial(doodled, key, np.random.default_rng(0))
-        yield "overlay", key, words, altered(key, files(data, pattern), work, alter)
+def development(data, work):
+    """The kind, name, accepted words, broader words and table of each set."""
+    for key, words in SUBJECTS.items():
+        yield "subject", key, words, None, table_of(key, *subject_photos(data, key))
+    for key, (having, unsure) in ATTRIBUTES.items():
+        name, colour = key.split("/")
+        pool = [path for one in _POOLS[name] for path in photos(data, one)]
+        yield "attribute", key, rf"\b{colour}\b", None, of_classes(key, pool, having, unsure)
+    for number, (key, words) in enumerate(STYLE_WORDS.items()):
+        pool = photos(data, _POOLS["plain"][number // 2 % 5])
+        yield "style", key, words, None, altered(key, pool, work, partial(restyled, key))
+    for number, (key, words) in enumerate(OVERLAYS.items()):
+        pool = _POOLS["plain"][number // 2]
+        trial = make_trial(data, work, pool, key, number // 2, MEMBERS, size=GROUP)
+        yield "overlay", key, words, None, trial.table
+    for key, (pattern, words) in DOODLES.items():
+        yield "overlay", key, words, None, marked(key, files(data, pattern), work)
 
 
-def judge(pattern, accepted):
-    """Whether the title is "right", "false", or true but "vague"."""
+def test(data, work):
+    """As `development`, for the held-out sets."""
+    for key, (having, unsure, *words) in held_out.SUBJECTS.items():
+        pool = files(data, _FILES[key.split("/")[0]], None)
+        kind = "attribute" if re.search("/(white|brown|pink|orange)$", key) else "subject"
+        yield kind, key, *words, of_classes(key, pool, having, unsure or having)
+    for key, (pool, *words) in held_out.STYLES.items():
+        yield "style", key, *words, altered(key, photos(data, pool), work, partial(restyled, key))
+    for key, (pattern, *words) in held_out.MARKS.items():
+        yield "overlay", key, *words, marked(key, files(data, pattern), work)
+
+
+def of_classes(key, pool, having, unsure):
+    """The table in which the members are the photos of some classes."""
+    members = [path for path in pool if re.search(having, Path(path).parent.name)]
+    others = [path for path in pool if not re.search(f"{having}|{unsure}", Path(path).parent.name)]
+    return table_of(key, members, others)
+
+
+def marked(key, pool, work):
+    return altered(key, pool, work, partial(doodled, key, np.random.default_rng(0)))
+
+
+def judge(pattern, accepted, broader=None):
+    """Whether the title is "right", "false", or true but "broader" or "vague"."""
     if pattern is None:
         return "vague"
     if re.search(accepted, pattern.name or pattern.description, re.IGNORECASE):
         return "right"
-    hedged = re.search("^one look of|among other things$", pattern.name or "")
-    return "false" if pattern.name and not hedged else "vague"
+    if not pattern.name or re.search("^one look of|among other things$", pattern.name):
+        return "vague"
+    return "broader" if broader and re.search(broader, pattern.name, re.IGNORECASE) else "false"
 
 
 class Stopwatch:
@@ -243,15 +267,16 @@ def main():
 
     print("| Kind | Set | Title | Judged | Naming, s | CPU s |\n" + "|---" * 6 + "|")
     counts = Counter()
-    for kind, key, accepted, table in trials(options.data, options.work, options.development):
+    trials = development if options.development else test
+    for kind, key, accepted, broader, table in trials(options.data, options.work):
         watch = Stopwatch()
         result = sidelight.diff(table, "group", jobs=options.jobs, progress=watch)
         first = result.findings[0] if result.findings else None
-        counts[verdict := judge(first, accepted)] += 1
+        counts[verdict := judge(first, accepted, broader)] += 1
         title = (first.name or first.description) if first else "(no finding)"
         seconds = " | ".join(f"{value:.1f}" for value in watch.spent)
         print(f"| {kind} | {key} | {title} | {verdict} | {seconds} |", flush=True)
-    print(", ".join(f"{counts[v]} {v}" for v in ("right", "vague", "false")))
+    print(", ".join(f"{counts[v]} {v}" for v in ("right", "broader", "vague", "false")))
 
 
 if __name__ == "__main__":
