@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from sidelight.learn.names import Chosen, Seen, choose_name, is_widespread
 from sidelight.learn.sampling import spaced
@@ -53,6 +54,40 @@ def test_members_with_nothing_in_common_get_no_name():
 def test_there_is_no_name_when_none_fits_or_none_can_be_checked():
     assert choose_name(crops([-11, -10]), crops([-16, -16])) is None
     assert choose_name(crops([0, 0])[:1], crops([-9, -9])) is None
+
+
+FLOWER, YELLOW, DAISY = 0, 1, 3
+FAMILIES = [(FLOWER, [[3], [4], [5]]), (FLOWER, [[1], [2]])]
+
+
+@pytest.mark.parametrize(
+    ("fits", "title"),
+    [
+        ([-5, -3, -9, 1, -4, -4], DAISY),
+        ([-5, -3, -9, 1, 0.7, 0.7], YELLOW),
+        ([-5, -3, -3, 1, 0.7, 0.7], FLOWER),
+    ],
+)
+def test_a_kind_that_cannot_be_told_from_its_relatives_gives_way_to_what_is_sure(fits, title):
+    assert choose_name(crops(fits), crops([-12] * 6), 0, FAMILIES) == Chosen(title)
+
+
+def test_a_broader_name_is_hedged_if_the_lookalikes_have_it():
+    members, lookalikes = crops([-5, -3, -3, 1, 0.7, 0.7]), crops([-5, -3, -3, -9, -9, -9])
+    assert choose_name(members, lookalikes, 0, FAMILIES) == Chosen(FLOWER, shared=True)
+
+
+def test_two_names_of_one_kind_are_not_rivals():
+    members, lookalikes = crops([-5, 1, 0.9, 0.9, -4]), crops([-12] * 5)
+    assert choose_name(members, lookalikes, 0, [(0, [[1, 2, 3], [4]])]) == Chosen(1)
+    assert choose_name(members, lookalikes, 0, [(0, [[1], [2], [3], [4]])]) == Chosen(0)
+
+
+def test_a_name_with_too_small_a_lead_is_ruled_out():
+    members, lookalikes = crops([0, -4]), crops([-3, -11])
+    assert choose_name(members, lookalikes) == Chosen(0)
+    assert choose_name(members, lookalikes, least_lead=5) == Chosen(1)
+    assert choose_name(members, lookalikes, least_lead=9) is None
 
 
 def test_a_name_is_widespread_if_many_images_outside_the_pattern_have_it():

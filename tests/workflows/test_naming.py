@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -8,8 +9,9 @@ from PIL import Image
 import sidelight
 from sidelight.collection import Item
 from sidelight.features.crops import cut_out
+from sidelight.results.illustration import Located
 from sidelight.vision.language.siglip import Siglip
-from sidelight.vision.language.vocabulary import Kind, log_priors, read_vocabulary
+from sidelight.vision.language.vocabulary import Kind, is_overlay, log_priors, read_vocabulary
 from sidelight.vision.settings import VisionSettings
 from sidelight.workflows.diff import naming
 
@@ -129,6 +131,23 @@ def test_a_file_that_goes_during_naming_costs_no_name(tmp_path, colour_model, mo
     folder = draw(tmp_path / "images", {"marked": (20, 60, 230), "plain": None})
     options = {"vocabulary": ["blue square", "pizza"], "cache": tmp_path / "cache"}
     assert marked(sidelight.diff(folder, cues=CUES, **options)).name == "blue square"
+
+
+@pytest.mark.parametrize(
+    ("nature", "stamped", "name", "expected"),
+    [
+        ("subject", False, "copyright notice", "overlay"),
+        ("overlay", False, "fishing rod", "subject"),
+        ("overlay", True, "elephant", "overlay"),
+        ("overlay", False, "red arrow", "overlay"),
+        ("subject", False, "red arrow", "subject"),
+        ("setting", False, "snow", "setting"),
+    ],
+)
+def test_a_name_settles_whether_a_region_is_an_overlay(nature, stamped, name, expected):
+    summary = SimpleNamespace(nature=nature, position="top left")
+    pattern = Located(summary, None, np.zeros((4, 4, 3)) if stamped else None)
+    assert naming._nature(pattern, is_overlay(name)) == expected
 
 
 def test_a_name_is_possible_only_for_what_it_can_be_true_of():

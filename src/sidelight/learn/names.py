@@ -3,10 +3,11 @@
 Everything here is in log odds that a name goes with a crop.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 _SHORTLIST = 5
 _SAME = 2.0
@@ -19,6 +20,12 @@ _LEAST = -5.5
 """The best name for a crop that shows nothing the model knows has about this merit."""
 
 _NEARLY_ALL = 0.8
+
+_SURE = 0.5
+"""The share of the members that a kind must be expected to be true of, given its family."""
+
+Family = tuple[int, list[list[int]]]
+"""The index of a broad name, and those of the names of each of its kinds."""
 
 
 class Seen(NamedTuple):
@@ -45,7 +52,11 @@ class Chosen(NamedTuple):
 
 
 def choose_name(
-    members: np.ndarray, lookalikes: np.ndarray, priors: np.ndarray | float = 0
+    members: np.ndarray,
+    lookalikes: np.ndarray,
+    priors: np.ndarray | float = 0,
+    families: Sequence[Family] = (),
+    least_lead: float = -np.inf,
 ) -> Chosen | None:
     """The name that makes the truest title, or None.
 
@@ -57,21 +68,26 @@ def choose_name(
 
     Half of the members draw up a shortlist, and all then check it. A name that holds for nearly
     all beats one that holds for half. Among equals, the winner trails each member's best name
-    least, and fits the fewest look-alikes.
+    least, and fits the fewest look-alikes. It may then give way to a broader one; see `_broadened`.
 
     Parameters
     ----------
     members, lookalikes : (m, names) and (k, names). There may be no look-alikes.
     priors : (names,) added to the merits; -inf rules a name out. A start wins a contest, but is no
         sign that a thing is there at all.
+    least_lead : a name with a smaller mean lead over the look-alikes is ruled out too.
     """
     if len(members) < 2:
         return None
     merits, shared = members, np.zeros(members.shape[1])
     if len(lookalikes):
-        merits = members + (members - lookalikes.mean(axis=0)) / 3
+        leads = members - lookalikes.mean(axis=0)
+        merits = members + leads / 3
+        priors = np.where(leads.mean(axis=0) < least_lead, -np.inf, priors)
         shared = (lookalikes > np.median(members, axis=0) - _SAME).mean(axis=0)
     plain = np.median(merits, axis=0) + np.minimum(priors, 0) > _LEAST
+    if not plain.any():
+        return None
     merits = merits + priors
     trailing = np.minimum(merits.max(axis=1, keepdims=True) - merits, _OTHER)
     holding = (trailing < _OTHER).mean(axis=0)
@@ -81,8 +97,32 @@ def choose_name(
     for passed in (holding >= _NEARLY_ALL, (holding >= 0.5) & (shared < 0.5)):
         if len(names := seen[passed[seen]]):
             name = int(names[costs[names].argmin()])
-            return Chosen(name, bool(shared[name] >= 0.5), bool(holding[name] < _NEARLY_ALL))
+            title = _broadened(
+                name, np.where(np.isfinite(merits), members, -np.inf), merits, families
+            )
+            partial = max(holding[name], holding[title]) < _NEARLY_ALL
+            return Chosen(title, bool(shared[title] >= 0.5), bool(partial))
     return None
+
+
+def _broadened(name: int, fits: np.ndarray, merits: np.ndarray, families: Sequence[Family]) -> int:
+    """The name or, if the model cannot tell it from its relatives, a broader one that is sure.
+
+    A marigold that might be a daisy is a flower, and an orange one if its colour is sure.
+    """
+    for broad, kinds in families:
+        if any(name in kind for kind in kinds) and name not in _sure_kind(fits, kinds):
+            sure = (_sure_kind(fits, some) for other, some in families if other == broad)
+            fitting = [broad, *(one for kind in sure for one in kind)]
+            return max(fitting, key=lambda one: merits[:, one].mean())
+    return name
+
+
+def _sure_kind(fits: np.ndarray, kinds: list[list[int]]) -> list[int]:
+    """The names of the kind that most members are, if there is one, from (m, names) fits."""
+    each = np.column_stack([fits[:, kind].max(axis=1) for kind in kinds])
+    shares = softmax(each, axis=1).mean(axis=0)
+    return kinds[shares.argmax()] if shares.max() > _SURE else []
 
 
 def is_widespread(name: int, own: Sample, samples: Iterable[Sample]) -> bool:

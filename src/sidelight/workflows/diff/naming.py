@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidelight.comparison import PatternSummary
+from sidelight.comparison import Nature, PatternSummary
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.crops import Crop, crops_of, embed_crops
@@ -26,7 +26,15 @@ from sidelight.results.illustration import Located, typical_members
 from sidelight.vision.backbone.files import DEFAULT_SIGLIP
 from sidelight.vision.ignoring import Box
 from sidelight.vision.language.siglip import Siglip
-from sidelight.vision.language.vocabulary import Kind, Names, log_priors, read_vocabulary, sections
+from sidelight.vision.language.vocabulary import (
+    Kind,
+    Names,
+    families,
+    is_overlay,
+    log_priors,
+    read_vocabulary,
+    sections,
+)
 from sidelight.vision.settings import VisionSettings
 
 _CROPS, _SECOND_LOOKS = 180, 2
@@ -34,6 +42,10 @@ _CROPS, _SECOND_LOOKS = 180, 2
 
 _THOROUGH, _BRIEF = 20, 8
 """Crops for a pattern. Three in five are of members, and the rest of look-alikes, if it has any."""
+
+_STYLE_LEAD = 5.0
+"""A measure has a true title already. To replace it, a style must fit its members better than their
+look-alikes by this much, in log odds."""
 
 _FRAME = (0.0, 0.0, 1.0, 1.0)
 
@@ -104,12 +116,16 @@ class Naming:
             notes.append(f"The patterns have no names, since naming failed: {cause}.")
             logging.getLogger(__name__).warning(notes[-1])
         named = [
-            p._replace(summary=_named(p.summary, *names[p.summary.id]))
-            if p.summary.id in names
-            else p
+            self._with_name(p, *names[p.summary.id]) if p.summary.id in names else p
             for p in patterns
         ]
         return described(dataset, named, runtime), notes
+
+    def _with_name(self, pattern: Located, name: str, chosen: Chosen) -> Located:
+        summary = _named(pattern.summary, name, chosen)
+        if self.built_in and pattern.detection.local and not chosen.partial:
+            summary = replace(summary, nature=_nature(pattern, is_overlay(name)))
+        return pattern._replace(summary=summary)
 
     def _plan(self, dataset: Dataset, patterns: Sequence[Located]) -> dict[str, _Shown]:
         """Share the crops out among the common patterns and the leading ones, by id."""
@@ -162,9 +178,11 @@ class Naming:
             seen.append(Seen(rows[readable], model.logits(some[readable], texts)))
         lists = [shown.pattern.detection.present for shown in plan.values()]
         samples = list(zip(seen[::2], lists, strict=True))
-        decoys, names = sections()["decoys"] if self.built_in else [], {}
+        decoys, tree = (sections()["decoys"], families()) if self.built_in else ([], [])
+        names = {}
         for (id, shown), own, lookalikes in zip(plan.items(), samples, seen[1::2], strict=True):
-            chosen = choose_name(own[0].fits, lookalikes.fits, shown.priors)
+            lead = _STYLE_LEAD if _kind(shown.pattern) == "measure" else -np.inf
+            chosen = choose_name(own[0].fits, lookalikes.fits, shown.priors, tree, lead)
             if not chosen or self.names[chosen.name] in decoys:
                 continue
             if shown.pattern.summary.group is not None and not chosen.hedged:
@@ -192,6 +210,19 @@ def _named(summary: PatternSummary, name: str, chosen: Chosen) -> PatternSummary
         return replace(summary, name=name)
     hedged = f"one look of {name}" if chosen.shared else f"{name}, among other things"
     return summary if summary.description else replace(summary, name=hedged)
+
+
+def _nature(pattern: Located, overlay: bool | None) -> Nature | None:
+    """The nature of a region, given whether its name is that of an overlay.
+
+    The search takes any distinct, odd spot for an overlay, and so a fishing rod or a balloon. But
+    a thing that repeats pixel for pixel in one place is a logo, whatever it depicts.
+    """
+    summary = pattern.summary
+    stamped = pattern.average is not None and summary.position
+    if overlay is False and summary.nature == "overlay" and not stamped:
+        return "subject"
+    return "overlay" if overlay else summary.nature
 
 
 def _crops(
