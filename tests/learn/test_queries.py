@@ -5,6 +5,7 @@ import pytest
 
 from sidelight.learn.queries.expansion import expand
 from sidelight.learn.queries.pool import Pool, unit
+from sidelight.learn.queries.recurring import recurring
 from sidelight.learn.queries.teaching import (
     best_threshold,
     consistent_labels,
@@ -42,6 +43,17 @@ def test_a_few_near_copies_of_the_example_do_not_end_its_list():
     pool = Pool.of(replace(pool.view, vectors=vectors), pool.rows)
     (found,) = detect([expand(pool, pool.space.embed(example))], pool.view)
     assert np.flatnonzero(found.present).tolist() == list(range(60))
+
+
+def test_a_rare_kind_that_recurs_is_proposed_beside_a_common_one_and_each_only_once():
+    rng = np.random.default_rng(0)
+    vectors, kinds = rng.normal(size=(IMAGES, REGIONS, WIDTH)), rng.normal(size=(3, WIDTH))
+    vectors[:120, 1] = 3 * kinds[0] + vectors[:120, 1]
+    vectors[150:158, 3] = 3 * kinds[1] + vectors[150:158, 3]
+    vectors[199] = kinds[2]  # often, but in one image
+    likeness = recurring(unit(vectors), 2) @ unit(kinds).T
+    assert (likeness > 0.9).tolist() == [[True, False, False], [False, True, False]]
+    assert len(recurring(unit(vectors[:1, :1]), 5)) == 1
 
 
 def test_labels_of_whole_images_teach_the_region():

@@ -61,6 +61,19 @@ def test_naming_a_few_images_corrects_the_rest_and_the_pattern_keeps_it(squares,
     assert listed(sidelight.match(tmp_path / "blue.npz", squares)) == listed(blue)
 
 
+def test_a_collection_too_large_to_hold_is_streamed_to_the_same_list(squares, diffed, monkeypatch):
+    colour = next(one for one in diffed.findings if one.cue == "histogram")
+    held = sidelight.find(squares, pattern=colour, right="12.png")
+    monkeypatch.setattr("sidelight.features.dataset.MOST_SEARCHED", 10)
+    monkeypatch.setattr("sidelight.features.streaming._IMAGES_A_TASK", 16)
+    stages = []
+    streamed = sidelight.find(
+        squares, pattern=colour, right="12.png", progress=lambda stage, *_: stages.append(stage)
+    )
+    assert stages.count("Listing patterns in all the images") == 2 * 3  # before and after
+    assert listed(streamed) == listed(held)
+
+
 def test_a_list_is_cut_from_the_command_line_and_not_tested_again(squares, diffed, tmp_path, run):
     diffed.save(tmp_path / "diff")
     asked = ["find", squares, "--from", tmp_path / "diff", "--out", tmp_path / "cut"]

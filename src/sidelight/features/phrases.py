@@ -17,19 +17,23 @@ from sidelight.vision.backbone.encoder import graph_folder
 from sidelight.vision.language.siglip import Siglip
 from sidelight.vision.language.vocabulary import read_vocabulary
 
-_PROMPT = "a photo of {}"
+PHOTO, DRAWN = "a photo of {}", "a small {} drawn on a photo"
+"""The captions that a phrase is put in."""
+
 _BUILT_IN = Path(language.__file__).with_name("names.npz")
 
 
-def embed_phrases(model: Siglip, phrases: Sequence[str], runtime: Runtime) -> np.ndarray:
+def embed_phrases(
+    model: Siglip, phrases: Sequence[str], runtime: Runtime, prompt: str = PHOTO
+) -> np.ndarray:
     """(phrases, d) unit vectors. They belong to the model, so are kept beside its graphs."""
-    known, cache = built_in(model.key), Cache(graph_folder().parent)
-    keys = {one: f"{model.key} {_PROMPT.format(one)}" for one in phrases if one not in known}
+    known, cache = built_in(model.key) if prompt == PHOTO else {}, Cache(graph_folder().parent)
+    keys = {one: f"{model.key} {prompt.format(one)}" for one in phrases if one not in known}
     known |= {
         one: np.frombuffer(kept, "<f4") for one, key in keys.items() if (kept := cache.get(key))
     }
     missing = [one for one in keys if one not in known]
-    vectors = parallel_map(model.embed_text, map(_PROMPT.format, missing), runtime)
+    vectors = parallel_map(model.embed_text, map(prompt.format, missing), runtime)
     for done, (one, vector) in enumerate(zip(missing, vectors, strict=True), 1):
         known[one] = vector.astype("<f4")
         cache.put(keys[one], known[one].tobytes())

@@ -19,9 +19,9 @@ def expand(pool: Pool, example: np.ndarray) -> Prototype:
 
     The point moves to the mean of ever more of its best images. Of these lists, the one kept has
     the largest product of its members' lead in score over as many images after them, the share of
-    their nearest neighbours that are members too, and the root of their likeness to the example.
-    A few images stand apart by chance far more often than many do, so the fourth root of the
-    length counts too. Each member is scored by a point that leaves it out, as a new image would be.
+    their nearest neighbours that are members too, and their likeness to the example.
+    A few images stand apart by chance far more often than many do, so the root of the length
+    counts too. Each member is scored by a point that leaves it out, as a new image would be.
     """
     scores, _, vectors = pool.best(example)
     background, length = np.median(scores), 2
@@ -37,7 +37,7 @@ def expand(pool: Pool, example: np.ndarray) -> Prototype:
         inside = order[:length]
         lead = fair[inside].mean() - fair[order[length : 2 * length]].mean()
         likeness = max((vectors[inside] @ example).mean() - background, 0)
-        merit = lead * _closedness(vectors, inside) * likeness**0.5 * length**0.25
+        merit = lead * _closedness(vectors, inside) * likeness * length**0.5
         if merit > best[0]:
             best = merit, point, scores, length
         length = max(length + 1, round(length * _GROWTH))

@@ -12,6 +12,8 @@ _WHITENING = {"spot": (256, 0.2), "region": (128, 2.0), "scene": (192, 10.0)}
 _SMALLEST_REGION = 0.015
 """Spots look after small things; a deep region below this size only echoes its surroundings."""
 
+_AT_ONCE = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Pool:
@@ -20,13 +22,14 @@ class Pool:
     Attributes
     ----------
     rows : (m,) their places in the view.
-    vectors : (m, R, d). Those of regions that the space passes over are never `best`.
+    vectors, areas : (m, R, d) and (m, R). Regions that the space passes over are never `best`.
     """
 
     view: View
     rows: np.ndarray
     space: Space
     vectors: np.ndarray
+    areas: np.ndarray
 
     @classmethod
     def of(cls, view: View, rows: np.ndarray, small_regions: bool = True) -> "Pool":
@@ -34,12 +37,16 @@ class Pool:
         space = Space.whiten(view.vectors, rows, *_WHITENING[view.scale], unit=True)
         if view.scale == "region" and not small_regions:
             space = replace(space, smallest=_SMALLEST_REGION)
-        return cls(view, rows, space, space.embed(np.asarray(view.vectors[rows])))
+        vectors = np.empty((len(rows), view.vectors.shape[1], space.projection.shape[1]), "f4")
+        for start in range(0, len(rows), _AT_ONCE):
+            block = slice(start, start + _AT_ONCE)
+            vectors[block] = space.embed(np.asarray(view.vectors[rows[block]]))
+        return cls(view, rows, space, vectors, np.asarray(view.areas[rows]))
 
     def best(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each image's best region for a (d,) point: its score, its index and its vector."""
         scores = (self.vectors.reshape(-1, len(point)) @ point).reshape(self.vectors.shape[:2])
-        scores -= self.space.handicap(self.view.areas[self.rows])
+        scores -= self.space.handicap(self.areas)
         at = np.arange(len(scores)), scores.argmax(axis=1)
         return scores[at], at[1], self.vectors[at]
 

@@ -12,7 +12,7 @@ from sidelight.exceptions import InputError
 from sidelight.features.dataset import Dataset
 from sidelight.learn.queries.pool import Pool, unit
 from sidelight.learn.queries.teaching import best_threshold, f1, teach, threshold_after
-from sidelight.learn.scan.detectors import Absence, Detection, Template
+from sidelight.learn.scan.detectors import Absence, Detection, Prototype, Template
 from sidelight.workflows.find.pools import MOST_IMAGES, Pools
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
@@ -95,12 +95,12 @@ def _fit(detection: Detection, pools: Pools, having: np.ndarray, named: np.ndarr
     kept = _carried(start, labels, is_named, detection.scores[pool.rows])
     labels = np.where(is_named, labels, kept)
 
-    def merit(fitted: Detection) -> float:
-        listed, sure = fitted.present[pool.rows], is_named | (counted > 0)
+    def merit(fitted: Prototype) -> float:
+        listed, sure = pool.best(fitted.point)[0] > fitted.threshold, is_named | (counted > 0)
         return float((listed == labels)[is_named].mean()) + f1(listed[sure], labels[sure])
 
     weighings = (np.where(is_named, weight, counted) for weight in _WEIGHTS)
-    return max((pools.run(teach(pool, labels, one, start)) for one in weighings), key=merit)
+    return pools.run(max((teach(pool, labels, one, start) for one in weighings), key=merit))
 
 
 def _telling_region(pool: Pool, image: int, members: np.ndarray, without: np.ndarray) -> np.ndarray:

@@ -11,11 +11,12 @@ from sidelight.collection import Item, Reading, read_picture
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Runtime
 from sidelight.features.extraction import open_collection
+from sidelight.features.locating import locate
 from sidelight.features.views import DEEP, SCENES, SPOTS
 from sidelight.learn.codes import turns
 from sidelight.learn.queries.expansion import expand
 from sidelight.learn.queries.pool import plain
-from sidelight.learn.scan.detectors import Detection, detect
+from sidelight.learn.scan.detectors import Detection
 from sidelight.picture import Picture
 from sidelight.results.appearance import SMALL
 from sidelight.vision.describe import Describer
@@ -72,16 +73,16 @@ def read_example(
     return picture, (box[0] / width, box[1] / height, box[2] / width, box[3] / height)
 
 
-def by_example(pools: Pools, picture: Picture, box: Box | None, runtime: Runtime) -> Detection:
+def by_example(pools: Pools, picture: Picture, box: Box | None) -> Detection:
     """Where the example's kind of thing is. If little is much like it, only that is listed."""
-    views = pools.dataset.views
+    views, runtime = pools.dataset.views, pools.runtime
     describer = Describer(pools.dataset.settings, runtime.device, runtime.progress)
     try:
         name, vectors = _describe(describer, picture, box, views.own_regions)
     except UnreadableError as error:
         raise InputError(f"the example cannot be used: {error}") from error
     view = views[name]
-    tried = detect([plain(view, vector, _ALIKE[name]) for vector in vectors], view)
+    tried = locate([plain(view, one, _ALIKE[name]) for one in vectors], pools.dataset, runtime)
     # Of the patches in a box, the thing's own is the one that a few images stand out in having.
     first = max(tried, key=lambda one: _standing_out(one.scores))
     if np.count_nonzero(first.present & (first.scores < _ITSELF)) < _FEWEST_ALIKE:

@@ -1,8 +1,8 @@
 """The images that have what a phrase names.
 
-The image-text model sees whole images and a few typical parts, once for all phrases. It only
-teaches: the list comes from a detector on the cached deep features, which `match` can run
-without it.
+The image-text model sees whole images and the small things that recur in them, once for all
+phrases. It only teaches: the list comes from a detector on the cached deep features, which `match`
+can run without it.
 """
 
 from collections.abc import Sequence
@@ -10,13 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sidelight.execution.runtime import Runtime
 from sidelight.features.crops import crops_of, embed_crops
-from sidelight.features.phrases import embed_phrases
+from sidelight.features.phrases import DRAWN, embed_phrases
 from sidelight.features.views import DEEP, SCENES, SPOTS
-from sidelight.learn.kmeans import kmeans
 from sidelight.learn.queries.expansion import expand
 from sidelight.learn.queries.pool import Pool, plain, unit
+from sidelight.learn.queries.recurring import recurring
 from sidelight.learn.queries.teaching import consistent_labels, teach
 from sidelight.learn.scan.detectors import Detection
 from sidelight.vision.language.siglip import Siglip
@@ -38,14 +37,17 @@ _GENERAL = 2.0
 _CONSISTENT = 0.6
 """A list is consistent if its best images' neighbours have this share of their lead."""
 
-_PARTS, _ODDEST = 256, 4
-"""So many typical parts are taken, from among so many spots of each image."""
+_SEEDS = 3
+"""That is judged on so many of the best images."""
 
-_SEEDS, _CHECKED = 3, 8
-"""So many of them are tried for a phrase, each by the crops of so many neighbours."""
+_KINDS, _SHOWN = 64, 4
+"""So many kinds of small thing are seen, each in so many images, whose backgrounds then cancel."""
 
-_STANDING_OUT = 2.0
-"""The phrase must fit them better than it fits the usual part, by so many standard deviations."""
+_ODDEST, _MOST_PARTS = 4, 12_000
+"""They are sought among so many spots of each image, and so many parts in all."""
+
+_LEAST = -7.0
+"""Log odds below which a phrase fits nothing in a crop, even if no rival does better."""
 
 _SLACK = 0.5
 """Log odds that tell nothing apart."""
@@ -54,23 +56,26 @@ _SLACK = 0.5
 class PhraseFinder:
     """Finds the phrases, which are embedded together since the model holds one tower at a time."""
 
-    def __init__(self, pools: Pools, model: Siglip, phrases: Sequence[str], runtime: Runtime):
-        self.pools, self.model, self.runtime = pools, model, runtime
+    def __init__(self, pools: Pools, model: Siglip, phrases: Sequence[str]):
+        self.pools, self.model = pools, model
         words = [*phrases, *(phrase.split()[-1] for phrase in phrases)]
-        texts = embed_phrases(model, [*words, *uncoloured()], runtime)
+        texts = embed_phrases(model, [*words, *uncoloured()], pools.runtime)
         self.texts, self.rivals = dict(zip(words, texts, strict=False)), texts[len(words) :]
+        # A small "star" or "letter" is more often the sign than the thing, but may be either.
+        drawn = embed_phrases(model, phrases, pools.runtime, DRAWN)
+        self.small = dict(zip(phrases, (texts[: len(phrases)] + drawn) / 2, strict=True))
 
     def __call__(self, phrase: str) -> Detection:
         """Whole images are tried first, and parts if those do not give a consistent list."""
-        text = self.texts[phrase]
         if self.pools.dataset.views.own_regions:
-            return self._in_parts(text)
+            return self._in_parts(self.texts[phrase])
         scenes, consistent = self._in_scenes(phrase)
         if not consistent:
-            parts = self._in_parts(text)
-            # The part is the thing only if it is in most images that plainly show the thing.
+            parts = self._in_parts(self.small[phrase])
+            # The part is the thing only if it is in most images that plainly show the thing,
+            # unless those are too few to tell.
             both = np.count_nonzero(parts.present & scenes.present)
-            if parts.present.any() and 2 * both >= scenes.present.sum():
+            if parts.present.any() and 2 * both >= scenes.present.sum() - _SEEDS:
                 return parts
         return self.pools.with_regions(scenes)
 
@@ -86,7 +91,9 @@ class PhraseFinder:
         whole, bare = self.model.logits(images, np.stack([text, noun])).T
         fitting = whole >= bare - _SLACK
         seeds = np.argsort(np.where(fitting, -leads, np.inf), kind="stable")[: 3 * _SEEDS]
-        near = np.argsort(-vectors[seeds] @ vectors.T, kind="stable")
+        # The model's own likeness joins a drawing of a thing to its photos, which DINOv2 parts.
+        joint = unit(np.hstack([vectors, unit(images - images.mean(axis=0))]))
+        near = np.argsort(-joint[seeds] @ joint.T, kind="stable")
         best = leads[near[:_SEEDS, :4]] - np.median(leads)
         consistent = len(images) > 1 and best[:, 1:].mean() > _CONSISTENT * best[:, 0].mean()
         evidence = start + max(
@@ -95,7 +102,7 @@ class PhraseFinder:
             if k <= len(images)
         )
         # Where neighbours do not bear one another out, each image stands on its own lead.
-        having = consistent_labels(vectors, leads) if consistent else leads > _DOUBT
+        having = consistent_labels(joint, leads) if consistent else leads > _DOUBT
         having &= fitting
         if min(evidence, leads[seeds[0]]) <= 0 or not having.any():
             return self.pools.run(pool.detector(vectors[seeds[0]], NOTHING)), False
@@ -106,23 +113,13 @@ class PhraseFinder:
         return self.pools.run(teach(pool, having, np.ones(len(having)), vectors)), consistent
 
     def _in_parts(self, text: np.ndarray) -> Detection:
-        """Grow a list from the typical part whose nearest neighbours the phrase fits best."""
-        pool, points, parts = self._parts
-        leads, fits = self._leads(parts, text, parts), parts @ text
-        usual = np.median(fits)
-        spread = 1.48 * np.median(np.abs(fits - usual)) + 1e-9  # as a standard deviation
-        seeds = np.argsort(-fits, kind="stable")
-        best, point = _STANDING_OUT, None
-        for seed in seeds[leads[seeds] > -3 * _SLACK][:_SEEDS]:
-            scores, regions, vectors = pool.best(points[seed])
-            near = np.argsort(-scores, kind="stable")[:_CHECKED]
-            crop = self._embed(pool, near, regions[near], "Checking what was found").mean(axis=0)
-            standing = (crop @ text - usual) / spread
-            if standing > best and self._leads(crop, text, parts) > -_SLACK:
-                best, point = float(standing), unit(vectors[near].mean(axis=0))
-        if point is None:
-            return self.pools.run(pool.detector(points[seeds[0]], NOTHING))
-        return self.pools.run(expand(pool, point))
+        """Grow a list from the kind of small thing that the phrase fits best, if it fits any."""
+        pool, points, kinds = self._parts
+        fits, leads = self.model.logits(kinds, text[None])[:, 0], self._leads(kinds, text, kinds)
+        best = (fits + leads).argmax()
+        if fits[best] < _LEAST or leads[best] < 0:
+            return self.pools.run(pool.detector(points[best], NOTHING))
+        return self.pools.run(expand(pool, points[best]))
 
     def _leads(
         self, crops: np.ndarray, text: np.ndarray, usual: np.ndarray | None = None
@@ -143,15 +140,18 @@ class PhraseFinder:
 
     @cached_property
     def _parts(self) -> tuple[Pool, np.ndarray, np.ndarray]:
-        """The pool of parts, and the vectors in it and in the model of its typical parts."""
+        """The pool of parts, and the vectors in it and in the model of the kinds that recur."""
         pool = self.pools[DEEP if self.pools.dataset.views.own_regions else SPOTS]
         some = pool.vectors[:, :_ODDEST] if pool.view.scale == "spot" else pool.vectors
-        flat = some.reshape(-1, some.shape[2])
-        centres = kmeans(flat, _PARTS, self.pools.seed, iterations=4)
-        images, regions = np.divmod(np.unique((flat @ centres.T).argmax(axis=0)), some.shape[1])
-        parts = self._embed(pool, images, regions, "Reading small parts for phrases")
-        return pool, pool.vectors[images, regions], parts
+        points = recurring(some[: _MOST_PARTS // some.shape[1]], _KINDS)
+        shown = []
+        for scores, regions, _ in map(pool.best, points):
+            nearest = np.argsort(-scores, kind="stable")[:_SHOWN]
+            shown.append((nearest, regions[nearest]))
+        images, regions = np.hstack(shown)
+        crops = self._embed(pool, images, regions, "Reading small parts for phrases")
+        return pool, points, crops.reshape(len(points), -1, crops.shape[1]).mean(axis=1)
 
     def _embed(self, pool: Pool, images: np.ndarray, regions: np.ndarray, stage: str) -> np.ndarray:
         crops = crops_of(pool.view, pool.rows[images], regions)
-        return embed_crops(self.model, self.pools.dataset, crops, self.runtime, stage)
+        return embed_crops(self.model, self.pools.dataset, crops, self.pools.runtime, stage)

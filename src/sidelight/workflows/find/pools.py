@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sidelight.execution.runtime import Runtime
 from sidelight.features.dataset import Dataset
+from sidelight.features.locating import locate
 from sidelight.features.views import DEEP
 from sidelight.learn.codes import representatives
 from sidelight.learn.queries.pool import Pool, unit
 from sidelight.learn.queries.teaching import f1, teach
-from sidelight.learn.scan.detectors import Detection, Detector, detect
+from sidelight.learn.scan.detectors import Detection, Detector
 
 MOST_IMAGES = 3000
 """It bounds the memory, and the work of the image-text model. All the images are then scored."""
@@ -23,6 +25,7 @@ class Pools:
 
     dataset: Dataset
     seed: int
+    runtime: Runtime
     _made: dict[str, Pool] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, view: str) -> Pool:
@@ -40,7 +43,8 @@ class Pools:
         return Pool.of(views[view], rows, small_regions=not (view == DEEP and views.deep))
 
     def run(self, detector: Detector) -> Detection:
-        return detect([detector], self.dataset.views[detector.view])[0]
+        """Over all the images, which are streamed if they are many."""
+        return locate([detector], self.dataset, self.runtime)[0]
 
     def with_regions(self, scenes: Detection) -> Detection:
         """A detection of regions that lists the same images, if there is one; else `scenes`."""
@@ -48,7 +52,7 @@ class Pools:
             return scenes
         pool = self[DEEP]
         having = scenes.present[pool.rows]
-        areas = pool.view.areas[pool.rows].astype(np.float32)
+        areas = pool.areas.astype(np.float32)
         start = unit((areas[:, None] @ pool.vectors)[:, 0])
         regions = self.run(teach(pool, having, np.ones(len(having)), start))
         return regions if f1(regions.present, scenes.present) >= _SAME_LIST else scenes

@@ -117,12 +117,12 @@ def find(
         example = read_example(like, pixels, vision, collection.reading, running)
     grouping = _grouping(collection, by, control)
     dataset = prepare(collection, grouping, vision, running, control=control, unit=unit, seed=seed)
-    pools = Pools(dataset, seed)
+    pools = Pools(dataset, seed, running)
     if siglip:
-        detections = list(map(PhraseFinder(pools, siglip, phrases, running), phrases))
+        detections = list(map(PhraseFinder(pools, siglip, phrases), phrases))
         titles = [{"id": id, "name": one} for id, one in zip(_ids(phrases), phrases, strict=True)]
     elif pattern is None:
-        detections = [by_example(pools, *example, running)]
+        detections = [by_example(pools, *example)]
         name = (
             Path(without_secrets(os.fspath(like))).name
             if isinstance(like, str | os.PathLike)
