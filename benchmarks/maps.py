@@ -1,8 +1,8 @@
 """Do a model's maps show what its score rests on?
 
-    python -m benchmarks.maps MODEL FOLDER
+    python -m benchmarks.maps MODEL FOLDER...
 
-For a sample of the folder's photos, the tenth of a 16 x 16 grid that the map ranks highest is
+For a sample of the folders' photos, the tenth of a 16 x 16 grid that the map ranks highest is
 painted grey, and the predicted class is scored again. So is a tenth chosen at random, either as
 scattered cells or as the map's own shape at another place.
 """
@@ -53,12 +53,13 @@ def report(lost: np.ndarray) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--photos", type=int, default=300)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
 
-    paths = np.random.default_rng(0).permutation(sorted(options.folder.rglob("*.jpg")))
+    photos = sorted(path for folder in options.folders for path in folder.rglob("*.jpg"))
+    paths = np.random.default_rng(0).permutation(photos)
     report(drops(sidelight.load_model(options.model), paths[: options.photos], options.jobs))
 
 

@@ -316,7 +316,7 @@ def test_pickled_or_cut_arrays_are_refused(saved):
 def test_resaved_training_images_count_as_seen(
     saved, data, tmp_path, monkeypatch, same_cache, memory
 ):
-    monkeypatch.setattr(repeats, "STACK_MEMORY", memory)
+    monkeypatch.setattr(repeats, "_MEMORY", memory)
     mixed = Path(shutil.copytree(data / "test", tmp_path / "mixed"))
     for path in (data / "train").glob("*/[01].png"):
         with Image.open(path) as image:

@@ -1,6 +1,6 @@
 """Copies and bursts: among the training images, and between those and others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -11,20 +11,20 @@ import numpy as np
 from sidelight.collection import Item
 from sidelight.execution.parallel import parallel_map
 from sidelight.execution.runtime import Runtime
-from sidelight.features.cached import STACK_MEMORY, Features, Stack
+from sidelight.features.cached import Features
 from sidelight.features.extraction import extract, store_of
 from sidelight.learn.copies.finder import find_copies
 from sidelight.picture import Picture
-from sidelight.store.record_store import RecordStore
 from sidelight.store.records import Record
 from sidelight.store.stack import LazyStack, RowFile
 from sidelight.vision.describe import VERSION
-from sidelight.vision.fingerprint import fingerprint
+from sidelight.vision.fingerprint import SIDE, fingerprint
 
 _HASH_BITS = 256
 _NEAR_BITS = 8  # the bits that differ between pictures with a correlation of 0.995
 _PAIRS_AT_ONCE = 1 << 20
 _BATCH = 512
+_MEMORY = 256 * 2**20  # bytes of fingerprints
 
 
 class _Fingerprinter:
@@ -53,8 +53,7 @@ class TrainingImages:
     @classmethod
     def of(cls, features: Features, prints: Features) -> "TrainingImages":
         keys = np.frombuffer(bytes.fromhex("".join(prints.digests)), np.uint8)
-        hashes = _hashes(prints.unread(["fingerprint"])["fingerprint"])
-        return cls(np.sort(_prefixes(features)), keys.reshape(-1, 32), hashes)
+        return cls(np.sort(_prefixes(features)), keys.reshape(-1, 32), _hashes(prints))
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "TrainingImages":
@@ -73,11 +72,10 @@ class TrainingImages:
         cached = np.zeros(len(keys), bool)
         for batch in store.read_many(keys):
             cached[batch.positions] = True
-        new = prints.unread(["fingerprint"])["fingerprint"]
         if cached.any():
-            units = _units(_joined(new, store, list(compress(keys, cached))), 0, runtime)
-            seen[prints.kept] |= np.isin(units[: len(new)], units[len(new) :])
-        seen[prints.kept] |= _is_near(_hashes(new), self.hashes[~cached])
+            units = _units(prints, list(compress(keys, cached)), 0, runtime)
+            seen[prints.kept] |= np.isin(units[: len(prints)], units[len(prints) :])
+        seen[prints.kept] |= _is_near(_hashes(prints), self.hashes[~cached])
         return seen
 
 
@@ -87,48 +85,54 @@ def fingerprints(items: Sequence[Item], runtime: Runtime) -> Features:
 
 def bursts(prints: Features, count: int, seed: int, runtime: Runtime) -> np.ndarray:
     """(count,) codes shared by copies and near-copies, for the items that `prints` came from."""
-    stack = prints.take(np.arange(len(prints))).stack("fingerprint")  # `prints` would keep it
     codes = count + np.arange(count)
-    codes[prints.kept] = _units(stack, seed, runtime)
+    codes[prints.kept] = _units(prints, (), seed, runtime)
     return codes
 
 
-def _units(prints: Any, seed: int, runtime: Runtime) -> np.ndarray:
-    threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
+def _units(prints: Features, keys: Sequence[str], seed: int, runtime: Runtime) -> np.ndarray:
+    """Codes shared by copies, for these fingerprints and then those cached under the `keys`.
+
+    The search reads them in no order. So if they are too many for memory they go to a temporary
+    file, from which a row need not be decompressed.
+    """
     runtime.progress("Finding copies", 0, 1)
-    units = find_copies(prints, seed=seed, map=threads).units
+    like = prints.record(0)["fingerprint"]
+    shape = len(prints) + len(keys), *like.shape
+    rows = np.zeros(shape, like.dtype) if shape[0] * like.nbytes <= _MEMORY else RowFile(like)
+    for places, batch in _batches(prints):
+        rows[places] = batch
+    for found in store_of(_Fingerprinter(), runtime).read_many(keys):
+        rows[[len(prints) + place for place in found.positions]] = found.arrays["fingerprint"]
+    stack: Any = rows if isinstance(rows, np.ndarray) else LazyStack(shape, like.dtype, rows.read)
+    threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
+    units = find_copies(stack, seed=seed, map=threads).units
     runtime.progress("Finding copies", 1, 1)
     return units
 
 
-def _joined(new: LazyStack, store: RecordStore, keys: Sequence[str]) -> Stack:
-    """The new fingerprints and then the stored ones, in a temporary file if they are many."""
-    shape, like = (len(new) + len(keys), *new.shape[1:]), new[0]
-    rows = np.zeros(shape, like.dtype) if shape[0] * like.nbytes <= STACK_MEMORY else RowFile(like)
-    for start in range(0, len(new), _BATCH):
-        some = list(range(start, min(start + _BATCH, len(new))))
-        rows[some] = new[some]
-    for batch in store.read_many(keys):
-        rows[[len(new) + position for position in batch.positions]] = batch.arrays["fingerprint"]
-    return rows if isinstance(rows, np.ndarray) else LazyStack(shape, like.dtype, rows.read)
+def _batches(prints: Features) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Some places at a time, with their fingerprints."""
+    stack = prints.unread(["fingerprint"])["fingerprint"]
+    for start in range(0, len(prints), _BATCH):
+        places = list(range(start, min(start + _BATCH, len(prints))))
+        yield places, stack[places]
 
 
 def _prefixes(features: Features) -> np.ndarray:
     return np.array([int(digest[:16], 16) for digest in features.digests], dtype=np.uint64)
 
 
-def _hashes(prints: Stack) -> np.ndarray:
+def _hashes(prints: Features) -> np.ndarray:
     """Signs of fixed random projections of each thumbnail's grey (Charikar's SimHash)."""
-    side = prints.shape[1]
     # RandomState's numbers, unlike a Generator's, are the same in every version of NumPy.
-    planes = np.random.RandomState(0).standard_normal((side * side, _HASH_BITS))
+    planes = np.random.RandomState(0).standard_normal((SIDE * SIDE, _HASH_BITS))
     hashes = np.empty((len(prints), _HASH_BITS // 8), np.uint8)
-    for start in range(0, len(prints), _BATCH):
-        rows = slice(start, start + _BATCH)
-        red, green, blue = np.moveaxis(prints[rows][..., :3], 3, 0)
+    for places, batch in _batches(prints):
+        red, green, blue = np.moveaxis(batch[..., :3], 3, 0)
         greys = (red.astype(float) + green + blue).reshape(len(red), -1) / 3
         greys -= greys.mean(axis=1, keepdims=True)
-        hashes[rows] = np.packbits(greys @ planes > 0, axis=1)
+        hashes[places] = np.packbits(greys @ planes > 0, axis=1)
     return hashes
 
 
