@@ -96,7 +96,7 @@ def _units(prints: Features, keys: Sequence[str], seed: int, runtime: Runtime) -
     The search reads them in no order. So if they are too many for memory they go to a temporary
     file, from which a row need not be decompressed.
     """
-    runtime.progress("Finding copies", 0, 1)
+    runtime.progress("Looking for copies", 0, 1)
     like = prints.record(0)["fingerprint"]
     shape = len(prints) + len(keys), *like.shape
     rows = np.zeros(shape, like.dtype) if shape[0] * like.nbytes <= _MEMORY else RowFile(like)
@@ -107,7 +107,7 @@ def _units(prints: Features, keys: Sequence[str], seed: int, runtime: Runtime) -
     stack: Any = rows if isinstance(rows, np.ndarray) else LazyStack(shape, like.dtype, rows.read)
     threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
     units = find_copies(stack, seed=seed, map=threads).units
-    runtime.progress("Finding copies", 1, 1)
+    runtime.progress("Looking for copies", 1, 1)
     return units
 
 
