@@ -19,6 +19,7 @@ def main():
     parser.add_argument("data")
     parser.add_argument("--kinds", nargs="+", default=[*LOCAL, *WHOLE])
     parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--first", type=int, default=0, help="the number of the first trial")
     parser.add_argument("--cues")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--development", action="store_true")
@@ -32,7 +33,7 @@ def main():
     for kind in options.kinds:
         marked, scores = 90 if options.common else 100 if kind in WHOLE else 25, []
         sizes = (30, 150) if options.common else ()
-        for number in range(options.trials):
+        for number in range(options.first, options.first + options.trials):
             with tempfile.TemporaryDirectory() as work:
                 pool = pools[number % len(pools)]
                 trial = make_trial(options.data, work, pool, kind, number, marked, *sizes)

@@ -29,6 +29,11 @@ REPORTED = {
     "caltech": ("office_caltech/caltech/*/*", slice(None)),
     "amazon": ("office_caltech/amazon/*/*", slice(None)),
     "birds200": ("birds200/*/*/*", slice(101, None, 4)),
+    "rsscn7": ("rsscn7/*/*", slice(None)),
+    "neu": ("neu/*/*", slice(None)),
+    "cartoons": ("pacs/cartoon/*/*", slice(None)),
+    "paintings": ("pacs/art_painting/*/*", slice(None)),
+    "sketches": ("pacs/sketch/*/*", slice(None)),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sidelight.learn.findings.boxes import SMALL, box_area
 from sidelight.learn.findings.cuts import apartness, best_cut, gap
 from sidelight.learn.scan.design import Design
-from sidelight.learn.scan.detectors import Detection
+from sidelight.learn.scan.detectors import Detection, Template
 
 Kind = Literal["processing", "annotation", "overlay", "content"]
 
@@ -119,6 +119,11 @@ class Finding:
         Only a distinct pattern is believed when what is left of it would not have passed the test.
         """
         return MOST if self.distinct else min(MOST, self.slack)
+
+    @property
+    def exact(self) -> bool:
+        """Whether a template lists it. A longer list at the same places holds another mark too."""
+        return isinstance(self.detection.detector, Template)
 
     @property
     def technical(self) -> bool:

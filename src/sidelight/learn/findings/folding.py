@@ -68,6 +68,8 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
     resizing any trace of compression. So a mark is exempt, and so is any finding but a vague
     one that differs just as much among the images without the leader.
     """
+    if finding.exact and leader.kind == "overlay" and not leader.exact:
+        return False  # the leader's list may hold some of the mark, which its edit would copy
     present, others = finding.detection.present, ~leader.detection.present
     difference = max(finding.difference(present), 1e-9)
     share = finding.difference(leader.detection.present) / difference

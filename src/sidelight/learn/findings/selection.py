@@ -47,9 +47,11 @@ def select(
             continue
         for old in list(leaders):
             stronger = [whole] if whole.merit > AS_WELL * old.merit else []
-            if old is parent or _parent(old, stronger, None) or _cause(old, [whole], pixels):
+            replaced = old is parent or (_parent(old, stronger, None) and whole.exact >= old.exact)
+            rest = [whole, *(one for one in leaders if one is not old)]
+            if heir := whole if replaced else _cause(old, rest, pixels):
                 leaders.remove(old)
-                deposed[old] = whole
+                deposed[old] = heir
                 queue = [one for one, parent in parents.items() if parent is old] + queue
                 parents = {one: parent for one, parent in parents.items() if parent is not old}
         leaders.append(whole)
@@ -95,7 +97,9 @@ def _choose(
     """The first version of a finding that has not drifted into another fact, and its parent."""
     for option in options:
         parent = _parent(option, leaders, pixels)
-        if parent is None or _outdoes(option, parent) or same_place(option, [parent]):
+        if parent is None or _outdoes(option, parent):
+            break
+        if same_place(option, [parent]) and not parent.exact:
             break
     return option, parent
 
@@ -103,7 +107,8 @@ def _choose(
 def _outdoes(finding: Finding, leader: Finding) -> bool:
     """Whether a finding is a better list of the leader's own thing."""
     alike = finding.kind == leader.kind or same_place(finding, [leader])
-    return bool(alike) and finding.group == leader.group and finding.merit > leader.merit
+    better = finding.merit > leader.merit and finding.exact >= leader.exact
+    return bool(alike) and finding.group == leader.group and better
 
 
 def _plainness(finding: Finding) -> float:
