@@ -15,7 +15,7 @@ from sidelight.learn.findings.passing import passing
 from sidelight.learn.findings.refit import Refit
 from sidelight.learn.findings.selection import select
 from sidelight.learn.scan.candidates import single_ranking
-from sidelight.learn.scan.detectors import Prototype, Tail, detect
+from sidelight.learn.scan.detectors import Prototype, Tail, Template, detect
 from sidelight.learn.scan.permutation import scan
 from sidelight.learn.scan.view import Space, View
 from tests.learn.made_findings import CORNER, FOLDS, MIDDLE, OWN, N, finding, plan, some
@@ -195,6 +195,25 @@ def test_a_better_list_in_the_same_place_takes_over_whatever_its_kind():
     strong = finding("strong", "region", present, CORNER, noise=1)
     assert (weak.kind, strong.kind) == ("overlay", "content")
     assert parents(weak, strong) == {"strong": None, "weak": "strong"}
+
+
+def test_a_list_that_holds_two_marks_does_not_replace_the_template_of_one(monkeypatch):
+    logos, lines = some(0.4, 0), some(0.3, 1)
+    logo, line = finding("logo", "spot", logos, CORNER), finding("line", "spot", lines, CORNER)
+    template = replace(logo.detection, detector=Template("logo", 0.0, None, None))
+    logo, both = replace(logo, detection=template), finding("both", "spot", logos | lines, CORNER)
+    monkeypatch.setattr(selection, "completions", lambda one, *_: [both] * (one is line) + [one])
+    assert parents(logo, line, pixels=Edits(line=["logo"])) == {"logo": None, "line": None}
+
+
+def test_a_leader_folds_when_a_later_cause_and_an_earlier_one_add_up(monkeypatch):
+    shares = {("ruler", "sharp"): 0.35, ("small", "sharp"): 0.25}
+    monkeypatch.setattr(selection, "caused_share", lambda _, pair: shares.get(pair, 0))
+    edits = Edits()
+    edits.experiment = lambda *pair: tuple(one.detection.view.name for one in pair)
+    ruler, sharp = finding("ruler", "spot", OWN, CORNER), finding("sharp", "measure", OWN)
+    found = parents(ruler, sharp, finding("small", "measure", some(0.8, 0)), pixels=edits)
+    assert found == {"ruler": None, "small": None, "sharp": "ruler"}
 
 
 def test_views_that_are_hardly_better_than_their_leader_are_not_completed(monkeypatch):
