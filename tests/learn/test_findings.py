@@ -138,6 +138,25 @@ def test_an_edit_that_only_wipes_a_mark_or_blur_out_does_not_account_for_it():
     assert parents(logo, blur, pixels=Wipes(logo=[], blur=[])) == {"logo": None, "blur": None}
 
 
+def test_a_measure_that_a_mark_can_tip_is_its_mirror():
+    logo = finding("logo", "spot", OWN, CORNER)
+    soft = finding("soft", "measure", ~OWN, group=1, fragile=True)
+    assert parents(logo, soft, pixels=Wipes(logo=[])) == {"logo": None, "soft": "logo"}
+
+
+def test_what_occurs_only_in_some_of_the_grey_images_folds_under_grey():
+    present = some(0.6, 0)
+    grey = finding("grey", "measure", present, appearance=True)
+    patch, sketch = (finding("x", "region", present & some(p, 1), MIDDLE) for p in (0.4, 0.9))
+    assert (parents(grey, patch)["x"], parents(grey, sketch)["x"]) == ("grey", None)
+
+
+def test_the_other_groups_subject_does_not_account_for_grey_images():
+    grey = finding("grey", "measure", some(0.1, 0), appearance=True, slack=0.05)
+    cats = finding("cats", "scene", some(0.5, 1, ~OWN), group=1)
+    assert parents(cats, grey) == {"cats": None, "grey": None}
+
+
 def test_the_images_without_a_leader_overrule_an_edit_that_wipes_a_finding_out():
     small = finding("small", "measure", some(0.7, 0))
     blocky = finding("blocky", "measure", ~OWN, group=1)

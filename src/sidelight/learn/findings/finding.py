@@ -37,6 +37,7 @@ class Finding:
     merit : see `merit`.
     slack : the share of its difference that it could lose and still pass.
     appearance : whether its cue sees plain colour or texture, as opposed to things or processing.
+    fragile : whether it is a measure that one small mark can tip.
     parent : the leading finding that accounts for this one; None if it leads.
     held_out : (n,) which images have the pattern by a detector that was not fitted to their
         group; None if the detector itself never saw a group.
@@ -51,6 +52,7 @@ class Finding:
     merit: float
     slack: float = 1.0
     appearance: bool = False
+    fragile: bool = False
     parent: "Finding | None" = None
     held_out: np.ndarray | None = None
     average: np.ndarray | None = None

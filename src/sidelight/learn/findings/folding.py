@@ -66,7 +66,8 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
     The leader must differ enough between the finding's sides. If it lies on the other side, its
     edit can only wipe the finding out. That shows a mirror, but blur also wipes out any mark, and
     resizing any trace of compression. So a mark is exempt, and so is any finding but a vague
-    one that differs just as much among the images without the leader.
+    one that differs just as much among the images without the leader. A mark can wipe out a
+    distinct measure only if that is fragile.
     """
     if finding.exact and leader.kind == "overlay" and not leader.exact:
         return False  # the leader's list may hold some of the mark, which its edit would copy
@@ -75,10 +76,13 @@ def may_cause(leader: Finding, finding: Finding) -> bool:
     share = finding.difference(leader.detection.present) / difference
     if share > -MOST or finding.overlaid:
         return share > MOST
+    marked_measure = leader.kind == "overlay" and finding.kind == "processing"
+    if marked_measure and (finding.fragile or finding.distinct):
+        return finding.fragile
     weights = [abs(finding.contrast) * (side & others) for side in finding.sides]
     sharp = finding.distinct or not finding.vague
     if not sharp or min(map(np.count_nonzero, weights)) * difference < FEWEST_UNITS:
-        return not (finding.distinct and leader.kind == "overlay" and finding.technical)
+        return True
     rich, poor = (np.average(present, weights=side) for side in weights)
     return bool(rich - poor < AS_WELL * difference)
 
@@ -176,13 +180,17 @@ def _may_predict(leader: Finding, finding: Finding) -> bool:
         return False
     if finding.overlaid:  # it may be a part of a subject, but not the effect of a measure
         return leader.kind in ("content", "annotation")
-    if finding.technical and finding.distinct:
+    # A group's own subject can be grey, but another group's makes nothing grey.
+    apart = finding.kind == "processing" and finding.gap > MOST and leader.group != finding.group
+    if finding.distinct and (finding.technical or apart):
         return _same_view(leader, finding)
     # A subject brings its colours and its small parts with it, and not the other way round.
+    # But it cannot have brought a colour to many more images than show it.
+    brought = len(finding.members) > MOST * len(leader.members)
     minor = (
         leader.kind == "overlay"
         or leader.vague
-        or (leader.kind == "processing" and leader.appearance)
+        or (leader.kind == "processing" and leader.appearance and brought)
     )
     return (
         not minor or finding.vague or (finding.kind == "processing" and _same_view(leader, finding))

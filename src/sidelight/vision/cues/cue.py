@@ -16,11 +16,13 @@ class Measure(NamedTuple):
     ----------
     low, high : words for an image in each tail, such as "blurred"; None if it means nothing.
     resolution : the smallest difference that a person would care about.
+    fragile : whether one small mark can move it from one end to the other.
     """
 
     low: str | None
     high: str | None
     resolution: float
+    fragile: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sidelight.vision.scene import Scene
 
 MEASURES = (
     Measure("grey or faded in colour", "vivid in colour", 0.04),
-    Measure("monochrome or tinted", None, 0.25),
+    Measure("monochrome or tinted", None, 0.25, fragile=True),
 )
 
 

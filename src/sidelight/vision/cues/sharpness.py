@@ -10,8 +10,8 @@ from sidelight.vision.ignoring import MARGIN, outside
 from sidelight.vision.scene import Scene
 
 MEASURES = (
-    Measure("blurred", "unusually sharp", 0.25),
-    Measure("blurred in one direction", None, 0.25),
+    Measure("blurred", "unusually sharp", 0.25, fragile=True),
+    Measure("blurred in one direction", None, 0.25, fragile=True),
     Measure("blurred in most parts", None, 0.25),
     Measure("blurred at a coarse scale", None, 0.25),
 )

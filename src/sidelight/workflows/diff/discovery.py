@@ -18,6 +18,7 @@ from sidelight.learn.findings.selection import select
 from sidelight.learn.scan.bounding import bounded
 from sidelight.learn.scan.candidates import Candidates
 from sidelight.learn.scan.design import FEWEST_UNITS, Design
+from sidelight.learn.scan.detectors import Tail
 from sidelight.learn.scan.overall import add_overall
 from sidelight.learn.scan.permutation import Scan, evidence, scan
 from sidelight.learn.scan.view import View
@@ -205,11 +206,19 @@ def judge(
 
 
 def with_appearance(findings: Sequence[Finding]) -> list[Finding]:
-    """The findings, each told whether its cue sees plain colour or texture."""
-    return [replace(one, appearance=_sees_appearance(one.detection.view)) for one in findings]
+    """The findings, each told what its cue sees; see `Finding.appearance` and `fragile`."""
+    return [
+        replace(one, appearance=_sees_appearance(one.detection.view), fragile=_is_fragile(one))
+        for one in findings
+    ]
 
 
 def _sees_appearance(view: View) -> bool:
     if view.scale == "measure":
         return cue_of(view.name).name in ("cast", "exposure", "saturation")
     return view.scale == "region" and view.name != DEEP
+
+
+def _is_fragile(finding: Finding) -> bool:
+    detector = finding.detection.detector
+    return isinstance(detector, Tail) and cue_of(detector.view).measures[detector.column].fragile

@@ -96,7 +96,7 @@ def _measured(view: View, rows: np.ndarray) -> Iterator[Candidates]:
     """Candidates from a whole-image cue's measures."""
     cue = cue_of(view.name)
     measures, made = cue.measures, EDITS[cue.name].direction if cue.name in EDITS else 0
-    for column, (low, high, resolution) in enumerate(measures):
+    for column, (low, high, resolution, _) in enumerate(measures):
         for sign in [-1] * bool(low) + [1] * bool(high):
             found = tail(view, rows, column, sign, resolution, _MEASURE_PENALTY)
             # A tail that holds most of the images is the other's mirror. Where each holds about
