@@ -77,6 +77,11 @@ def test_a_broader_name_is_hedged_if_the_lookalikes_have_it():
     assert choose_name(members, lookalikes, 0, FAMILIES) == Chosen(FLOWER, shared=True)
 
 
+def test_a_sure_name_beats_an_unsure_one_whose_broader_name_sets_nothing_apart():
+    members, lookalikes = crops([-5, 1, 0.9, 0.9, 0]), crops([-5, -9, -9, -9, -9])
+    assert choose_name(members, lookalikes, 0, [(0, [[1], [2], [3]])]) == Chosen(4)
+
+
 def test_two_names_of_one_kind_are_not_rivals():
     members, lookalikes = crops([-5, 1, 0.9, 0.9, -4]), crops([-12] * 5)
     assert choose_name(members, lookalikes, 0, [(0, [[1, 2, 3], [4]])]) == Chosen(1)

@@ -120,6 +120,19 @@ def test_a_region_with_no_name_takes_that_of_its_whole_images(squares, colour_mo
     assert marked(result).name == "blue square"
 
 
+def test_a_mark_that_the_model_reads_is_named_in_a_mirror(squares, colour_model, monkeypatch):
+    def distracted(self, pixels, grid, focus):
+        return embed(self, pixels, grid, focus) * [pixels.strides[1] < 0, 0, 1]
+
+    embed = ColourModel.embed_image
+    monkeypatch.setattr(ColourModel, "key", "colours of mirrored crops")
+    monkeypatch.setattr(ColourModel, "embed_image", distracted)
+    texts = np.outer(np.array(read_vocabulary()) == "blue square", [2, 0, 0])
+    monkeypatch.setattr(naming, "embed_phrases", lambda *_: texts)
+    found = marked(sidelight.diff(squares, cues=CUES, name=True))
+    assert found.name == "blue square" and found.nature == "overlay"
+
+
 def test_a_file_that_goes_during_naming_costs_no_name(tmp_path, colour_model, monkeypatch):
     def embed_crops(model, dataset, crops, *rest):
         for crop in (crops[0], crops[-1], crops[-12]):

@@ -31,12 +31,14 @@ _MARGIN = 1.6
 class Crop(NamedTuple):
     """A box in an image of a dataset, in fractions of the frame, shown with a margin round it.
 
-    `region` is the index of the image's region that it is the box of, if there is one.
+    `region` is the index of the image's region that it is the box of, if there is one. The model
+    cannot read a `mirrored` crop.
     """
 
     row: int
     box: Box
     region: int | None = None
+    mirrored: bool = False
 
 
 def crops_of(view: View, rows: np.ndarray, regions: np.ndarray) -> list[Crop]:
@@ -57,7 +59,8 @@ def embed_crops(
     def key(crop: Crop) -> str:
         where = np.round(np.array([*crop.box, _MARGIN], float), 4).tolist()
         image = features.digests[crop.row]
-        return f"crop {model.key} {_GRID} {DECODER} {ignore} {image} {where} {crop.region}"
+        part = f"{where} {crop.region}{' mirrored' * crop.mirrored}"
+        return f"crop {model.key} {_GRID} {DECODER} {ignore} {image} {part}"
 
     def embed(crop: Crop) -> bytes:
         mask = None if crop.region is None else features.mask(crop.row, crop.region)
@@ -65,6 +68,8 @@ def embed_crops(
             pixels, focus = cut_out(features.items[crop.row], crop.box, mask, ignore)
         except UnreadableError:
             return b""
+        if crop.mirrored:
+            pixels, focus = pixels[:, ::-1], focus[:, ::-1]
         return model.embed_image(pixels, _GRID, focus).astype("<f2").tobytes()
 
     keys = list(map(key, crops))

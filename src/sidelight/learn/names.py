@@ -68,7 +68,7 @@ def choose_name(
 
     Half of the members draw up a shortlist, and all then check it. A name that holds for nearly
     all beats one that holds for half. Among equals, the winner trails each member's best name
-    least, and fits the fewest look-alikes. It may then give way to a broader one; see `_broadened`.
+    least, and fits the fewest look-alikes. One that is unsure stands for a broader one.
 
     Parameters
     ----------
@@ -90,18 +90,16 @@ def choose_name(
         return None
     merits = merits + priors
     trailing = np.minimum(merits.max(axis=1, keepdims=True) - merits, _OTHER)
-    holding = (trailing < _OTHER).mean(axis=0)
+    holding = (holds := trailing < _OTHER).mean(axis=0)
     shortlist = np.argsort(trailing[::2].mean(axis=0), kind="stable")[:_SHORTLIST]
     seen = shortlist[plain[shortlist]]
-    costs = trailing.mean(axis=0) + 1.5 * _SAME * shared
+    fits = np.where(np.isfinite(merits), members, -np.inf)
     for passed in (holding >= _NEARLY_ALL, (holding >= 0.5) & (shared < 0.5)):
         if len(names := seen[passed[seen]]):
-            name = int(names[costs[names].argmin()])
-            title = _broadened(
-                name, np.where(np.isfinite(merits), members, -np.inf), merits, families
-            )
-            partial = max(holding[name], holding[title]) < _NEARLY_ALL
-            return Chosen(title, bool(shared[title] >= 0.5), bool(partial))
+            titles = [_broadened(one, fits[holds[:, one]], merits, families) for one in names]
+            best = (trailing[:, names].mean(axis=0) + 1.5 * _SAME * shared[titles]).argmin()
+            partial = holding[[names[best], titles[best]]].max() < _NEARLY_ALL
+            return Chosen(titles[best], bool(shared[titles[best]] >= 0.5), bool(partial))
     return None
 
 
@@ -115,7 +113,7 @@ def _broadened(name: int, fits: np.ndarray, merits: np.ndarray, families: Sequen
             sure = (_sure_kind(fits, some) for other, some in families if other == broad)
             fitting = [broad, *(one for kind in sure for one in kind)]
             return max(fitting, key=lambda one: merits[:, one].mean())
-    return name
+    return int(name)
 
 
 def _sure_kind(fits: np.ndarray, kinds: list[list[int]]) -> list[int]:

@@ -37,8 +37,8 @@ from sidelight.vision.language.vocabulary import (
 )
 from sidelight.vision.settings import VisionSettings
 
-_CROPS, _SECOND_LOOKS = 180, 2
-"""With a second look at so many findings, two cores embed them in about five seconds."""
+_CROPS, _SECOND_LOOKS = 160, 2
+"""With a second look at so many findings and at a mark, two cores embed them in about five seconds."""
 
 _THOROUGH, _BRIEF = 20, 8
 """Crops for a pattern. Three in five are of members, and the rest of look-alikes, if it has any."""
@@ -60,6 +60,14 @@ class _Shown(NamedTuple):
     members: list[Crop]
     lookalikes: list[Crop]
     priors: np.ndarray
+
+
+class _Title(NamedTuple):
+    """A pattern as it was shown, its name, and how far that is true."""
+
+    pattern: Located
+    name: str
+    chosen: Chosen
 
 
 @dataclass(frozen=True)
@@ -107,17 +115,17 @@ class Naming:
             if self.model and (shown := self._plan(dataset, patterns)):
                 model = Siglip(self.model, runtime.progress)
                 names = self._choose(model, dataset, shown, runtime)
-                unnamed = [one for id, one in shown.items() if id not in names]
-                if wholes := self._plan_wholes(dataset, unnamed):
-                    second = self._choose(model, dataset, wholes, runtime)
-                    names |= {id: one for id, one in second.items() if not one[1].hedged}
+                for plan in (self._plan_mirrored, self._plan_wholes):
+                    unnamed = [one for id, one in shown.items() if id not in names]
+                    if again := plan(dataset, unnamed):
+                        second = self._choose(model, dataset, again, runtime)
+                        names |= {id: one for id, one in second.items() if not one.chosen.hedged}
         except Exception as error:  # a download, the tokenizer or the runtime: no common base class
             cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
             notes.append(f"The patterns have no names, since naming failed: {cause}.")
             logging.getLogger(__name__).warning(notes[-1])
         named = [
-            self._with_name(p, *names[p.summary.id]) if p.summary.id in names else p
-            for p in patterns
+            self._with_name(*names[p.summary.id]) if p.summary.id in names else p for p in patterns
         ]
         return described(dataset, named, runtime), notes
 
@@ -145,6 +153,21 @@ class Naming:
             )
         return plan
 
+    def _plan_mirrored(self, dataset: Dataset, unnamed: Sequence[_Shown]) -> dict[str, _Shown]:
+        """A second look at the first small finding that got no name, as a mark that is mirrored.
+
+        Where the model can read a brand's name, it sees the brand and no watermark.
+        """
+        for pattern, members, lookalikes, _ in unnamed if self.built_in else ():
+            if lookalikes and _kind(pattern) in ("small", "overlay"):
+                own, others = (
+                    [one._replace(mirrored=True) for one in crops]
+                    for crops in (members, lookalikes)
+                )
+                mark = pattern._replace(summary=replace(pattern.summary, nature="overlay"))
+                return {pattern.summary.id: _Shown(mark, own, others, self._priors("overlay"))}
+        return {}
+
     def _plan_wholes(self, dataset: Dataset, unnamed: Sequence[_Shown]) -> dict[str, _Shown]:
         """A second look at the first findings whose regions got no name, at their whole images.
 
@@ -167,8 +190,8 @@ class Naming:
 
     def _choose(
         self, model: Siglip, dataset: Dataset, plan: dict[str, _Shown], runtime: Runtime
-    ) -> dict[str, tuple[str, Chosen]]:
-        """The name of each pattern that gets one, and how far it is true."""
+    ) -> dict[str, _Title]:
+        """The title of each pattern that gets one."""
         texts = embed_phrases(model, self.names, runtime)
         sets = [crops for shown in plan.values() for crops in (shown.members, shown.lookalikes)]
         vectors = embed_crops(model, dataset, [*chain(*sets)], runtime, "Naming patterns")
@@ -187,7 +210,7 @@ class Naming:
                 continue
             if shown.pattern.summary.group is not None and not chosen.hedged:
                 chosen = Chosen(chosen.name, shared=is_widespread(chosen.name, own, samples))
-            names[id] = self.names[chosen.name], chosen
+            names[id] = _Title(shown.pattern, self.names[chosen.name], chosen)
         return names
 
 
