@@ -38,7 +38,7 @@ from sidelight.vision.language.vocabulary import (
 from sidelight.vision.settings import VisionSettings
 
 _CROPS, _SECOND_LOOKS = 160, 2
-"""With a second look at so many findings and at a mark, two cores embed them in about five seconds."""
+"""With second looks at so many findings and a mark, two cores embed them in about five seconds."""
 
 _THOROUGH, _BRIEF = 20, 8
 """Crops for a pattern. Three in five are of members, and the rest of look-alikes, if it has any."""
