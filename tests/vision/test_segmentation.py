@@ -72,6 +72,16 @@ def test_pixels_go_to_the_nearest_centre():
     np.testing.assert_array_equal(clusters, squares.argmin(axis=2))
 
 
+def test_centres_are_the_means_of_their_clusters():
+    rng = np.random.default_rng(0)
+    colour, clusters = rng.integers(1024, size=(3, 40, 50)), rng.integers(6, size=(40, 50))
+    centres = np.empty((6, 6), "f4")
+    slic._average(colour.astype("f4"), clusters.astype("i4"), np.empty((6, 2), "i8"), centres)
+    points = np.vstack([colour, np.indices((40, 50))])
+    expected = [[*points[:, clusters == k].mean(axis=1), (clusters == k).sum()] for k in range(6)]
+    np.testing.assert_allclose(centres, expected, rtol=1e-6)
+
+
 def test_superpixels_are_connected_and_their_neighbours_are_listed():
     colour = np.ascontiguousarray(clutter()[:90, :120].transpose(2, 0, 1), "f4")
     valid = np.ones((90, 120), bool)

@@ -7,6 +7,7 @@ import numpy as np
 from sidelight.jit import compiled
 
 FLOOR = 30
+_NONE = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Tree:
 
 def neighbours(labels: np.ndarray, count: int) -> np.ndarray:
     """The pairs (e, 2) of labels below `count` that touch, each pair once, lower label first."""
-    codes = np.empty(2 * labels.size, np.int64)
-    found = _touching(labels, count, np.full(count, -1), codes)
+    codes = np.empty(2 * labels.size + 1, np.int64)
+    found = _touching(labels, codes)
+    found = _first_met(codes[:found], count, np.full(count + 1, -1))
     pairs = np.empty((found, 2), np.int64)
-    return pairs[: _distinct_pairs(np.sort(codes[:found]), count, pairs)]
+    return pairs[: _distinct_pairs(np.sort(codes[:found]), pairs)]
 
 
 def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> Tree:
@@ -55,15 +57,15 @@ def ward_tree(looks: np.ndarray, content: np.ndarray, sizes: np.ndarray, pairs: 
     means = np.zeros((2 * leaves, split + content.shape[1]), np.float32)
     weights, costs = np.zeros((2, 2 * leaves), np.float32)
     means[:leaves, :split], means[:leaves, split:], weights[:leaves] = looks, content, sizes
-    parents, cheapest = np.full((2, 2 * leaves), -1)
-    pair_costs = np.full(len(pairs), -1, np.float32)
-    nodes = _merge(means, split, weights, pairs.copy(), pair_costs, cheapest, parents, costs)
+    parents, pair_costs = np.full(2 * leaves, -1), np.full(len(pairs), -1, np.float32)
+    cheapest, ends = np.full(2 * leaves, _NONE), pairs.astype(np.uint32)
+    nodes = _merge(means, split, weights, ends, pair_costs, cheapest, parents, costs)
     return Tree(parents[:nodes], weights[:nodes], means[:nodes], costs[:nodes])
 
 
 @compiled()
-def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndarray) -> int:
-    """List touching labels as low · count + high, leaving out most repeats."""
+def _touching(labels: np.ndarray, codes: np.ndarray) -> int:
+    """List the labels on either side of each border as low · 2³² + high, with no branch."""
     height, width = labels.shape
     found = 0
     for y in range(height):
@@ -71,21 +73,29 @@ def _touching(labels: np.ndarray, count: int, latest: np.ndarray, codes: np.ndar
         for x in range(width):
             here = row[x]
             for other in (row[np.uint64(min(x + 1, width - 1))], below[x]):
-                if other != here:
-                    low, high = min(here, other), max(here, other)
-                    if high < count and latest[low] != high:
-                        latest[low] = high
-                        codes[found] = low * count + high
-                        found += 1
+                codes[np.uint64(found)] = np.int64(min(here, other)) << 32 | max(here, other)
+                found += other != here
     return found
 
 
 @compiled()
-def _distinct_pairs(codes: np.ndarray, count: int, pairs: np.ndarray) -> int:
+def _first_met(codes: np.ndarray, count: int, latest: np.ndarray) -> int:
+    """Move the codes of labels below `count` to the front, leaving out most repeats."""
+    found = 0
+    for code in codes:
+        low, high = np.uint32(code >> 32), np.uint32(code)
+        codes[np.uint64(found)] = code
+        found += (high < count) & (latest[low] != high)
+        latest[low] = high
+    return found
+
+
+@compiled()
+def _distinct_pairs(codes: np.ndarray, pairs: np.ndarray) -> int:
     found = 0
     for i in range(len(codes)):
         if i == 0 or codes[i] != codes[i - 1]:
-            pairs[found, 0], pairs[found, 1] = codes[i] // count, codes[i] % count
+            pairs[found, 0], pairs[found, 1] = codes[i] >> 32, np.uint32(codes[i])
             found += 1
     return found
 
@@ -101,8 +111,12 @@ def _merge(
     parents: np.ndarray,
     costs: np.ndarray,
 ) -> int:
-    """Fill in the tree and return its number of nodes. A negative pair cost is out of date."""
-    nodes, live = len(means) // 2, len(pairs)
+    """Fill in the tree and return its number of nodes. A negative pair cost is out of date.
+
+    A node's `cheapest` has the bits of that pair's cost above its number, so that a minimum finds
+    it. Such choices are made without a branch, since none could be predicted.
+    """
+    nodes, live, bits = len(means) // 2, len(pairs), pair_costs.view(np.int32)
     while live:
         for e in range(live):
             a, b = pairs[e, 0], pairs[e, 1]
@@ -113,12 +127,11 @@ def _merge(
                     looks += square if c < split else np.float32(0)
                     content += np.float32(0) if c < split else square
                 pair_costs[e] = looks * content * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
-            for node in (a, b):
-                if cheapest[node] < 0 or pair_costs[e] < pair_costs[cheapest[node]]:
-                    cheapest[node] = e
+            rank = np.int64(bits[e]) << 32 | e
+            cheapest[a], cheapest[b] = min(cheapest[a], rank), min(cheapest[b], rank)
         for e in range(live):
-            a, b = pairs[e, 0], pairs[e, 1]
-            if cheapest[a] == e and cheapest[b] == e:
+            a, b, rank = pairs[e, 0], pairs[e, 1], np.int64(bits[e]) << 32 | e
+            if (cheapest[a] ^ rank) | (cheapest[b] ^ rank) == 0:
                 sizes[nodes] = sizes[a] + sizes[b]
                 share = sizes[b] / sizes[nodes]
                 for c in range(means.shape[1]):
@@ -128,14 +141,13 @@ def _merge(
                 nodes += 1
         kept = 0
         for e in range(live):
-            a, b, cost = pairs[e, 0], pairs[e, 1], pair_costs[e]
-            cheapest[a] = cheapest[b] = -1
-            if parents[a] >= 0:
-                a, cost = parents[a], np.float32(-1)
-            if parents[b] >= 0:
-                b, cost = parents[b], np.float32(-1)
-            if a != b:
-                pairs[kept, 0], pairs[kept, 1], pair_costs[kept] = a, b, cost
-                kept += 1
+            a, b = pairs[e, 0], pairs[e, 1]
+            cheapest[a] = cheapest[b] = _NONE
+            new_a, new_b = max(parents[a], np.int64(a)), max(parents[b], np.int64(b))
+            pairs[kept, 0], pairs[kept, 1] = new_a, new_b
+            bits[kept] = bits[e] | ((a - new_a) | (b - new_b)) & -(
+                2**31
+            )  # the sign, if either grew
+            kept += new_a != new_b
         live = kept
     return nodes

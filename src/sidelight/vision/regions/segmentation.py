@@ -38,6 +38,9 @@ SAME_REGION = 0.6
 DESCENT = 4
 """How many levels below a node its cleaner version is looked for."""
 
+_LOOKS = len(COLOUR_WEIGHTS + TEXTURE_WEIGHTS)
+_LEAST_COVARIANCE = 16 * np.eye(_LOOKS)
+
 
 def segment(
     pixels: np.ndarray, valid: np.ndarray, count: int, patches: np.ndarray | None = None
@@ -107,16 +110,53 @@ def _sample(patches: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _salience(tree: Tree, leaves: int) -> np.ndarray:
     """How much each node stands out, from the neighbour most like it and from the whole image."""
-    parent_sizes = tree.sizes[tree.parents]
-    sibling_sizes = np.maximum(parent_sizes - tree.sizes, 1)
-    contrast = tree.costs * parent_sizes / (tree.sizes * sibling_sizes)
-    # The Mahalanobis distance from the image's mean is large for a look that it seldom has.
-    weights = tree.sizes[:leaves] / tree.sizes[:leaves].sum()
-    looks = tree.means[:, : len(COLOUR_WEIGHTS + TEXTURE_WEIGHTS)]
-    centred = looks - weights @ looks[:leaves]
-    covariance = (centred[:leaves].T * weights) @ centred[:leaves] + 16 * np.eye(looks.shape[1])
-    rarity = (centred @ np.linalg.inv(covariance) * centred).sum(axis=1)
-    return contrast * np.sqrt(tree.sizes) * (1 + rarity)
+    mean, covariance = np.zeros(_LOOKS), _LEAST_COVARIANCE.copy()
+    _add_spread(tree.means[:leaves], tree.sizes[:leaves], mean, covariance)
+    precision = cv2.invert(covariance, flags=cv2.DECOMP_CHOLESKY)[1]
+    salience = np.empty(len(tree.sizes), np.float32)
+    _stand_out(tree.parents, tree.sizes, tree.costs, tree.means, mean, precision, salience)
+    return salience
+
+
+@compiled()
+def _add_spread(
+    looks: np.ndarray, sizes: np.ndarray, mean: np.ndarray, covariance: np.ndarray
+) -> None:
+    """Add the mean and the covariance of the leaves' looks, weighted by their sizes."""
+    total = 0.0
+    for leaf in range(len(sizes)):
+        total += sizes[leaf]
+    for leaf in range(len(sizes)):
+        for i in range(_LOOKS):
+            mean[i] += sizes[leaf] / total * looks[leaf, i]
+    for leaf in range(len(sizes)):
+        for i in range(_LOOKS):
+            weighted = sizes[leaf] / total * (looks[leaf, i] - mean[i])
+            for j in range(_LOOKS):
+                covariance[i, j] += weighted * (looks[leaf, j] - mean[j])
+
+
+@compiled()
+def _stand_out(
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    costs: np.ndarray,
+    looks: np.ndarray,
+    mean: np.ndarray,
+    precision: np.ndarray,
+    salience: np.ndarray,
+) -> None:
+    for node in range(len(sizes)):
+        size, parent_size = sizes[node], sizes[parents[node]]
+        contrast = costs[node] * parent_size / (size * max(parent_size - size, 1))
+        # The Mahalanobis distance from the image's mean is large for a look that it seldom has.
+        rarity = 0.0
+        for i in range(_LOOKS):
+            along = 0.0
+            for j in range(_LOOKS):
+                along += precision[i, j] * (looks[node, j] - mean[j])
+            rarity += along * (looks[node, i] - mean[i])
+        salience[node] = contrast * np.sqrt(size) * (1 + rarity)
 
 
 def _cleanest(tree: Tree) -> np.ndarray:
@@ -156,15 +196,26 @@ def _descend(
 def _choose(tree: Tree, leaves: int, count: int) -> np.ndarray:
     """The nodes to keep: the costliest to merge away, then the small ones that stand out most."""
     roots = tree.parents < 0
-    large = _cleanest(tree)[np.lexsort((-tree.sizes, -np.where(roots, np.inf, tree.costs)))]
+    by_size = _descending(tree.sizes)
+    costs = np.where(roots, np.float32(np.inf), tree.costs)
+    large = _cleanest(tree)[by_size[_descending(costs[by_size])]]
     salience = _salience(tree, leaves)
     small = np.flatnonzero(tree.sizes <= SMALL_AREA * tree.sizes[roots].sum())
-    small = small[np.argsort(-salience[small], kind="stable")]
+    small = small[_descending(salience[small])]
     chosen, blocked = np.empty(count, np.int64), np.zeros(len(roots), bool)
     taken = 0
     for order, quota in ((large, round(LARGE_SHARE * count)), (small, count), (large, count)):
         taken = _take(order, tree.parents, tree.sizes, blocked, chosen[:quota], taken)
     return chosen[:taken]
+
+
+def _descending(values: np.ndarray) -> np.ndarray:
+    """A stable argsort of float32 values of 0 or more, largest first.
+
+    Their bits sort as they do, and with the index below them NumPy's vectorised sort will serve.
+    """
+    keys = np.arange(len(values)) - (values.view(np.int32).astype(np.int64) << 32)
+    return np.sort(keys) & 2**32 - 1
 
 
 @compiled()

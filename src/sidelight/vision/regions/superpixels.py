@@ -11,6 +11,7 @@ COMPACTNESS = 35.0
 """The colour difference that weighs as much as one grid step."""
 
 _INVALID, _CLUSTER_0 = -1, -2
+_BITS = 21  # hold a sum over a cluster, which has a few hundred pixels
 
 
 def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.ndarray, int]:
@@ -18,7 +19,8 @@ def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.nd
 
     Parameters
     ----------
-    colour : (3, h, w) float32, in a space where Euclidean distance follows perception.
+    colour : (3, h, w) whole numbers from 0 to 1023 as float32, in a space where
+        Euclidean distance follows perception.
     valid : (h, w) bool, the pixels to label.
 
     Returns
@@ -29,9 +31,9 @@ def superpixels(colour: np.ndarray, step: int, valid: np.ndarray) -> tuple[np.nd
     height, width = valid.shape
     grid = _grid(height, width, step)
     clusters, centres = grid.copy(), np.empty((grid[-1, -1] + 1, 6), np.float32)
-    distances = np.empty((height, width), np.float32)
+    distances, sums = np.empty((height, width), np.float32), np.empty((len(centres), 2), np.int64)
     for _ in range(ITERATIONS):
-        _average(colour, clusters, centres)
+        _average(colour, clusters, sums, centres)
         _assign(colour, centres, step, np.float32((COMPACTNESS / step) ** 2), distances, clusters)
     # A border of invalid pixels saves checking for the image's edge.
     state = np.full((height + 2, width + 2), _INVALID, np.int32)
@@ -55,21 +57,26 @@ def _grid(height: int, width: int, step: int) -> np.ndarray:
 
 
 @compiled()
-def _average(colour: np.ndarray, clusters: np.ndarray, centres: np.ndarray) -> None:
-    """Each cluster's mean colour, row and column, and its size."""
-    centres.fill(0)
+def _average(
+    colour: np.ndarray, clusters: np.ndarray, sums: np.ndarray, centres: np.ndarray
+) -> None:
+    """Each cluster's mean colour, row and column, and its size.
+
+    Three sums share each word of `sums`, which makes a third as many additions.
+    """
+    sums.fill(0)
     height, width = clusters.shape
     for y in range(height):
         for x in range(width):
-            k = np.uint32(clusters[y, x])
-            for c in range(3):
-                centres[k, c] += colour[c, y, x]
-            centres[k, 3] += np.float32(y)
-            centres[k, 4] += np.float32(x)
-            centres[k, 5] += np.float32(1)
-    for centre in centres:
+            own = np.uint32(clusters[y, x])
+            c0, c1, c2 = int(colour[0, y, x]), int(colour[1, y, x]), int(colour[2, y, x])
+            sums[own, 0] += c0 + (c1 << _BITS) + (c2 << 2 * _BITS)
+            sums[own, 1] += y + (x << _BITS) + (1 << 2 * _BITS)
+    for k in range(len(centres)):
+        for c in range(6):
+            centres[k, c] = sums[k, c // 3] >> c % 3 * _BITS & (1 << _BITS) - 1
         for c in range(5):
-            centre[c] /= max(centre[5], np.float32(1))
+            centres[k, c] /= max(centres[k, 5], np.float32(1))
 
 
 @compiled()
