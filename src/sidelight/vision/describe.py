@@ -11,6 +11,7 @@ import numpy as np
 from sidelight.exceptions import InputError, UnreadableError
 from sidelight.execution.runtime import Progress, silent
 from sidelight.picture import Picture
+from sidelight.resampling import by_area
 from sidelight.vision.backbone import load_backbone
 from sidelight.vision.cues import CLASSIC, Cue, get_cue
 from sidelight.vision.fingerprint import fingerprint
@@ -21,7 +22,7 @@ from sidelight.vision.regions.spots import PATCHES_PER_SPOT, find_spots
 from sidelight.vision.scene import Scene
 from sidelight.vision.settings import DETAILS, VisionSettings
 
-VERSION = 6
+VERSION = 7
 """Part of the cache key. Raise it whenever regions, spots, or code that cues share change."""
 
 SHORTEST_SIDE = 16
@@ -114,7 +115,7 @@ class Describer:
             if not (valid.any() and outside(ignore, picture.pixels.shape, MARGIN).any()):
                 raise UnreadableError("nothing is left of it outside the ignored areas")
             picture = replace(picture, pixels=paint_over(picture.pixels, ignore))
-        pixels = _resize(picture.pixels, shape)
+        pixels = by_area(picture.pixels, (shape[1], shape[0]))
         layers = (
             self.backbone.layers(picture.pixels, self.detail.patches) if self.backbone else None
         )
@@ -132,15 +133,12 @@ def _working_shape(shape: tuple[int, ...], side: int) -> tuple[int, int]:
     return max(round(height * scale), SHORTEST_SIDE), max(round(width * scale), SHORTEST_SIDE)
 
 
-def _resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA)
-
-
 def _own_regions(masks: np.ndarray, valid: np.ndarray, limit: int) -> Regions:
     """The user's masks at the working size, less the ignored areas."""
     kept = []
     for mask in masks:
-        cover = _resize(mask.astype(np.float32), valid.shape) * valid
+        cover = cv2.resize(mask.astype(np.float32), valid.shape[::-1], interpolation=cv2.INTER_AREA)
+        cover *= valid
         if cover.any():
             # Relative to the peak, so that a mask thinner than a working pixel survives.
             kept.append(cover >= cover.max() / 2)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from sidelight.jit import compiled
+from sidelight.resampling import by_area
 
 SIDE = 48
 
@@ -19,9 +20,9 @@ def fingerprint(pixels: np.ndarray) -> np.ndarray:
     takes to tell two forms apart by their entries.
     """
     pixels = np.ascontiguousarray(pixels)
-    colour = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    colour = by_area(pixels, (SIDE, SIDE))
     luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    fine = cv2.resize(luma, (2 * SIDE, 2 * SIDE), interpolation=cv2.INTER_AREA)
+    fine = by_area(luma, (2 * SIDE, 2 * SIDE))
     thumbnail = np.empty((SIDE, SIDE, 6), np.uint8)
     _interleave(colour, fine, thumbnail)
     return thumbnail

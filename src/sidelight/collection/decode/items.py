@@ -16,7 +16,7 @@ from sidelight.collection.sources.limits import MIN_SIDE
 from sidelight.exceptions import UnreadableError
 from sidelight.picture import Picture
 
-_VERSION = 3
+_VERSION = 4
 _LIBRARIES = ("pillow", "pi-heif", "tifffile", "imagecodecs", "av")
 DECODER = " ".join(["decoder", str(_VERSION), *map(version, _LIBRARIES)])
 """Part of every cache key, so that features of pixels decoded in two ways are never compared."""

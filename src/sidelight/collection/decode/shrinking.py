@@ -5,6 +5,7 @@ Every other format is put through the same block average, so that a JPEG and a P
 pixels end up equally sharp. A bicubic filter does the rest.
 """
 
+import numpy as np
 from PIL import Image
 
 _HEADROOM = 1.5
@@ -32,7 +33,7 @@ def shrink(
     reduced: int = 1,
     mirrored: tuple[bool, bool] = (False, False),
 ) -> Image.Image:
-    """Shrink an upright image whose full size is `full`.
+    """Shrink an upright RGB or grey image whose full size is `full`.
 
     `reduced` is the block side that the decoder has already averaged over. Its last row and
     column of blocks may be partial; `mirrored` says, for x and y, that turning the image upright
@@ -44,4 +45,6 @@ def shrink(
     if factor > reduced:
         image = image.reduce(factor // reduced)
     box = (left / factor, top / factor, (left + full[0]) / factor, (top + full[1]) / factor)
-    return image.resize(fitted(full, size), Image.Resampling.BICUBIC, box)
+    from sidelight.resampling import bicubic  # with Numba, which listing a collection does without
+
+    return Image.fromarray(bicubic(np.asarray(image), fitted(full, size), box))
