@@ -91,15 +91,7 @@ class EncoderSession:
     """
 
     def __init__(self, key: str, read: Callable[[], Encoder]) -> None:
-        name = hashlib.sha256(f"{key} {GRAPH_VERSION}".encode()).hexdigest()[:32]
-        path = graph_folder() / f"{name}.onnx"
-        try:
-            self._session = _open(str(path), _saturates())
-        except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
-            graph = build_graph(read())
-            self._session = _open(graph, _saturates())
-            with suppress(OSError):  # a read-only home folder costs only the time to build
-                write_file(path, graph)
+        self._session = _open_kept(key, lambda: build_graph(read()), _saturates())
 
     def __call__(self, tokens: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
         """The final (n, d) states, then each tap's, from (n, k) tokens and (n, d) offsets."""
@@ -111,12 +103,30 @@ def graph_folder() -> Path:
     return user_cache_path("sidelight", appauthor=False) / "graphs"
 
 
+def _open_kept(key: str, build: Callable[[], bytes], unsigned: bool) -> Any:
+    """A session of the graph that is kept under `key`, which is built if need be."""
+    name = hashlib.sha256(f"{key} {GRAPH_VERSION}".encode()).hexdigest()[:32]
+    path = graph_folder() / f"{name}.onnx"
+    try:
+        return _open(str(path), unsigned)
+    except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
+        session = _open(graph := build(), unsigned)
+        with suppress(OSError):  # a read-only home folder costs only the time to build
+            write_file(path, graph)
+        return session
+
+
 @cache
 def _saturates() -> bool:
     """Whether this processor sums pairs of int8 products in 16 bits, as x86 does without VNNI."""
-    graph, width = _Graph(), 64
-    output = graph.quantised("x", Affine(np.ones((width, width), "f4"), np.zeros(width, "f4")))
-    session = _open(graph.serialise({"x": width}, {output: width}), unsigned=False)
+    width = 64
+
+    def build() -> bytes:
+        graph = _Graph()
+        output = graph.quantised("x", Affine(np.ones((width, width), "f4"), np.zeros(width, "f4")))
+        return graph.serialise({"x": width}, {output: width})
+
+    session = _open_kept("saturation", build, unsigned=False)
     return not np.allclose(session.run(None, {"x": np.ones((1, 16, width), "f4")})[0], width)
 
 
@@ -129,7 +139,12 @@ def _open(graph: str | bytes, unsigned: bool) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # eight times as slow as its two parts
+    )
 
 
 def build_graph(encoder: Encoder) -> bytes:
