@@ -7,10 +7,13 @@ import argparse
 import shutil
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 import sidelight
@@ -24,6 +27,7 @@ from sidelight.vision.backbone.dinov2 import Dinov2
 from sidelight.workflows.indexing import cache_usage
 
 ROUNDS = 3
+MULTIPLY_ADDS = 257 * 384 * (12 * (12 * 384 + 2 * 257) + 588)  # in a pass, with attention
 LAYERS = ("block 6", "block 9", "last")
 MARKS = ("watermark", "scratch", "logo")
 
@@ -51,6 +55,27 @@ def transformers_runs(backbone, images, threads):
                 model(part)
 
     return {f"transformers float32, batches of {n}": partial(forward, n) for n in (1, 8)}
+
+
+def int8_limit():
+    """Multiply-adds a second, in ONNX Runtime's bare int8 product of the backbone's shape."""
+    rng, shape = np.random.default_rng(0), (257, 384, 1536)
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
+        "product",
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, shape[:2])],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, shape[::2])],
+        [numpy_helper.from_array(rng.integers(-64, 64, shape[1:], np.int8), "weights")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    onnxruntime.disable_telemetry_events()
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    run = partial(session.run, None, {"x": rng.integers(0, 256, shape[:2], np.uint8)})
+    return (
+        np.prod(shape) / min(timeit.repeat(run, timer=time.process_time, repeat=50, number=4)) * 4
+    )
 
 
 def speed(data, count, jobs):
@@ -95,6 +120,11 @@ def speed(data, count, jobs):
     print("| | images a second | against transformers | CPU ms an image |\n|---|---|---|---|")
     for name, (wall, cpu) in best.items():
         print(f"| {name} | {1 / wall:.1f} | {peer / wall:.2f} | {1000 * cpu:.2f} |")
+    limit = int8_limit()
+    print(
+        f"\nA core does {limit / 1e9:.0f} billion int8 multiply-adds a second. At that rate, the"
+        f" backbone's products alone would take {1000 * MULTIPLY_ADDS / limit:.1f} ms."
+    )
 
 
 def cosines(a, b):

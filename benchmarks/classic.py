@@ -1,19 +1,21 @@
-"""What the classic cues cost from file to cache: on photos, beside cleanvision, and on tiny images.
+"""What the classic cues cost: on photos, beside cleanvision, and on tiny images.
 
-    python -m benchmarks.classic DATA [--jobs N] [--small N] [--cleanvision PYTHON]
+    python -m benchmarks.classic DATA [--jobs N] [--small N] [--large N] [--cleanvision PYTHON]
 
-Each row is a first run. Processor time includes that of any other processes, and leaves out the
-imports. The small images are 32-pixel crops of the photos, saved as PNG. PYTHON is an interpreter
-that has cleanvision.
+Each `index` is a first run, and the row after it is what a first `diff` adds, saving included.
+Processor time includes that of any other processes, and leaves out the imports. The small images
+are 32-pixel crops of the photos, saved as PNG. PYTHON is an interpreter that has cleanvision.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -38,17 +40,59 @@ def write_crops(photos, count, folder):
         image.crop((x, y, x + side, y + side)).resize((32, 32)).save(folder / f"{number}.png")
 
 
+def write_groups_of_crops(data, count, folder):
+    """Two random groups, from 12,000 photos so that few are near-copies. 5% of one has a mark."""
+    patterns = [
+        "birds200/*/*",
+        "corel1000/*",
+        "yosemite/*",
+        "actions/*/*",
+        "office_caltech/caltech/*",
+    ]
+    photos = sorted(path for pattern in patterns for path in data.glob(f"{pattern}/*.jpg"))
+    rng, each = np.random.default_rng(0), max(1, round(count / len(photos)))
+    order = rng.permutation(len(photos))
+    for number in range(count):
+        if number % each == 0:
+            path = photos[order[number // each % len(photos)]]
+            photo = cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_2)
+        side = max(int(min(photo.shape[:2]) * rng.uniform(0.3, 0.6)), 8)
+        y, x = (rng.integers(length - side + 1) for length in photo.shape[:2])
+        crop = cv2.resize(photo[y : y + side, x : x + side], (32, 32), interpolation=cv2.INTER_AREA)
+        group = "ab"[rng.integers(2)]
+        if group == "a" and rng.random() < 0.05:
+            crop[3:8, 3:8] = 255, 0, 255
+        (folder / group).mkdir(exist_ok=True)
+        cv2.imwrite(str(folder / group / f"{number}.png"), crop)
+
+
+def write_flowers(data, folder):
+    """The first 3,670 test photos of `flowers102`, by species, as five groups."""
+    for number, path in enumerate(sorted(data.glob("flowers102/test/*/*.jpg"))[:3670]):
+        (group := folder / f"g{number * 5 // 3670}").mkdir(exist_ok=True)
+        shutil.copy(path, group / f"{number}.jpg")
+
+
 def row(name, count, times, kilobytes=""):
     user, system, others_user, others_system, wall = np.diff(times, axis=0)[0] * 1000 / count
     costs = f"{user + others_user:.2f} | {system + others_system:.2f} | {wall:.2f}"
     print(f"| {name} | {count:,} | {costs} | {kilobytes} |", flush=True)
 
 
-def index(name, source, jobs):
-    with tempfile.TemporaryDirectory() as cache:
-        start = os.times()
+def measure(name, source, jobs, diff=True, cleanvision=None):
+    with tempfile.TemporaryDirectory() as work:
+        cache, start = Path(work, "cache"), os.times()
         count = sidelight.index(source, cues="classic", cache=cache, jobs=jobs)["images"]
-        row(name, count, [start, os.times()], f"{cache_usage(cache)['bytes'] / count / 1000:.1f}")
+        times, size = [start, os.times()], cache_usage(cache)["bytes"] / count / 1000
+        row(f"`index` of {name}", count, times, f"{size:.1f}")
+        if diff:
+            start = os.times()
+            sidelight.diff(source, cues="classic", cache=cache, jobs=jobs).save(Path(work, "out"))
+            row("The rest of their `diff`", count, [start, os.times()])
+    if cleanvision:
+        command = [cleanvision, "-c", CLEANVISION, source, str(jobs)]
+        output = subprocess.run(command, capture_output=True, check=True).stdout
+        row("cleanvision's `find_issues`", count, json.loads(output.splitlines()[-1]))
 
 
 def main():
@@ -56,23 +100,27 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--small", type=int, default=2000)
+    parser.add_argument("--large", type=int, default=0, help="small images for a whole `diff`")
     parser.add_argument("--cleanvision", metavar="PYTHON")
     options = parser.parse_args()
     folder = options.data / "corel1000"
     photos = sorted(folder.glob("*/*.jpg"))
     with tempfile.TemporaryDirectory() as cache:
-        sidelight.index(photos[:10], cues="classic", cache=cache)
+        sidelight.diff(photos[::25], by=[0, 1] * 20, cues="classic", cache=cache)
 
     print("| Run | Images | User, ms | Kernel, ms | Wall, ms | Cache, kB |")
     print("|---|---|---|---|---|---|")
-    index("`index` of photos", folder, options.jobs)
-    if options.cleanvision:
-        command = [options.cleanvision, "-c", CLEANVISION, folder, str(options.jobs)]
-        output = subprocess.run(command, capture_output=True, check=True).stdout
-        row("cleanvision's `find_issues`", len(photos), json.loads(output.splitlines()[-1]))
+    measure("`corel1000`", folder, options.jobs, cleanvision=options.cleanvision)
     with tempfile.TemporaryDirectory() as small:
         write_crops(photos, options.small, Path(small))
-        index("`index` of 32-pixel images", small, options.jobs)
+        measure("32-pixel crops", small, options.jobs, diff=False)
+    with tempfile.TemporaryDirectory() as flowers:
+        write_flowers(options.data, Path(flowers))
+        measure("flowers", flowers, options.jobs, cleanvision=options.cleanvision)
+    if options.large:
+        with tempfile.TemporaryDirectory() as large:
+            write_groups_of_crops(options.data, options.large, Path(large))
+            measure("32-pixel files", large, options.jobs)
 
 
 if __name__ == "__main__":
