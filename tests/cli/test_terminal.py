@@ -40,6 +40,16 @@ def test_a_long_extraction_mentions_sampling_once(report, monkeypatch, on_a_term
     assert "about 20 min more" in printed
 
 
+def test_a_stage_that_starts_again_is_timed_afresh(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "monotonic", lambda: now[0])
+    with terminal.progress_bars() as progress:
+        for time, done, total in [(0, 16, 32), (1, 32, 32), (900, 16, 64), (920, 48, 64)]:
+            now[0] = time
+            progress("Looking", done, total)
+    assert capsys.readouterr().err.endswith("48/64, about 10 s left\n")
+
+
 def test_a_log_repeats_no_line(monkeypatch, capsys):
     now = [0.0]
     monkeypatch.setattr(terminal, "monotonic", lambda: now[0])

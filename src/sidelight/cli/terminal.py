@@ -77,11 +77,14 @@ class _Clock:
 
     def __init__(self) -> None:
         self._starts: dict[str, tuple[float, int]] = {}
+        self._done: dict[str, int] = {}
 
     def seconds_left(self, stage: str, done: int, total: int) -> float | None:
         """None until the stage has run long enough to tell."""
-        if done == 0:
+        if done == 0 or done < self._done.get(stage, 0):  # it has started again
             self._starts.pop(stage, None)
+        self._done[stage] = done
+        if done == 0:
             return None
         start, first = self._starts.setdefault(stage, (monotonic(), done))
         if monotonic() - start < _LEAST_TIMED or not first < done < total:
