@@ -14,8 +14,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sidelight.vision.backbone.base import resize
-
 SIDE = 256
 """The shorter side at which pictures are compared."""
 
@@ -148,7 +146,9 @@ def _bell(sigma: float) -> np.ndarray:
 
 def _standard(pixels: np.ndarray) -> np.ndarray:
     factor = SIDE / max(min(pixels.shape[:2]), max(pixels.shape[:2]) / 4)
-    return resize(pixels, *(max(round(side * factor), 1) for side in pixels.shape[:2]))
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    size = [max(round(side * factor), 1) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=method)
 
 
 def _detail(pixels: np.ndarray) -> np.ndarray:

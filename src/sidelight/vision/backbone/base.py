@@ -9,8 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
-from sidelight.resampling import by_area
-
 T = TypeVar("T")
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -74,9 +72,9 @@ def patch_grid(height: int, width: int, tokens: int) -> tuple[int, int]:
 
 def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resample (h, w, 3) uint8 pixels: by area when shrinking, so that thin marks do not alias."""
-    if height * width < pixels.shape[0] * pixels.shape[1]:
-        return by_area(pixels, (width, height))
-    return cv2.resize(np.ascontiguousarray(pixels), (width, height), interpolation=cv2.INTER_CUBIC)
+    shrinking = height * width < pixels.shape[0] * pixels.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    return cv2.resize(np.ascontiguousarray(pixels), (width, height), interpolation=method)
 
 
 def load_once(key: str, load: Callable[[], T]) -> T:

@@ -36,7 +36,7 @@ class Dinov2(Backbone):
     def __init__(self, files: ModelFiles, *, int8: bool = True) -> None:
         self.files = files
         self.int8 = int8
-        self.key = f"dinov2-3 {files.revision} {'int8' if int8 else 'float32'}"
+        self.key = f"dinov2-2 {files.revision} {'int8' if int8 else 'float32'}"
 
     @staticmethod
     def supports(files: ModelFiles) -> bool:
