@@ -186,6 +186,7 @@ def test_bins(key, expected, ages):
 def test_bin_edges_are_exact_and_ties_stay_together():
     assert labels(having(x=[0.3]), "x/0.1") == ["0.3 to under 0.4"]
     assert np.bincount(having(x=[0] * 8 + [1, 2]).grouping("x:4").codes).tolist() == [8, 2]
+    assert having(x=[0.1, 0.25104, 0.25371, 0.9]).grouping("x:2").names[0] == "under 0.253"
 
 
 def test_bins_of_dates():

@@ -101,7 +101,13 @@ def _equal_counts(numbers: np.ndarray, argument: str, scale: _Scale, key: str) -
     below = np.cumsum(counts)[:-1]  # the items under each possible cut
     shares = np.arange(1, int(argument)) / int(argument)
     nearest = [np.abs(below - share * counts.sum()).argmin() for share in shares]
-    return _cut(numbers, values[1:][nearest], scale, key)
+    return _cut(numbers, np.array([_short_edge(*values[i : i + 2]) for i in nearest]), scale, key)
+
+
+def _short_edge(below: float, value: float) -> float:
+    """`value` with as few decimals, from two on, as leave it an edge between the two."""
+    edges = (np.floor(np.round(value * 10**places, 6)) / 10**places for places in range(2, 10))
+    return next((edge for edge in edges if below < edge <= value), value)
 
 
 def _cut(numbers: np.ndarray, cuts: np.ndarray, scale: _Scale, key: str) -> Grouping:
