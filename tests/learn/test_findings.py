@@ -18,6 +18,7 @@ from sidelight.learn.scan.candidates import single_ranking
 from sidelight.learn.scan.detectors import Prototype, Tail, Template, detect
 from sidelight.learn.scan.permutation import scan
 from sidelight.learn.scan.view import Space, View
+from sidelight.workflows.diff.discovery import with_appearance
 from tests.learn.made_findings import CORNER, FOLDS, MIDDLE, OWN, N, finding, plan, some
 
 
@@ -142,6 +143,13 @@ def test_a_measure_that_a_mark_can_tip_is_its_mirror():
     logo = finding("logo", "spot", OWN, CORNER)
     soft = finding("soft", "measure", ~OWN, group=1, fragile=True)
     assert parents(logo, soft, pixels=Wipes(logo=[])) == {"logo": None, "soft": "logo"}
+
+
+def test_a_finding_is_told_whether_its_measure_is_fragile():
+    blur = finding("cue.sharpness", "measure", OWN)
+    tails = (replace(blur.detection, detector=Tail("cue.sharpness", 0, c, -1)) for c in (0, 2))
+    told = with_appearance([replace(blur, detection=one) for one in tails])
+    assert [one.fragile for one in told] == [True, False]
 
 
 def test_what_occurs_only_in_some_of_the_grey_images_folds_under_grey():
