@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from sidelight.collection import Collection, Globs, Grouping, Reading
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Dataset, Key, prepare
@@ -24,6 +25,7 @@ from sidelight.results.summaries import summarise
 _UNTESTED = "These patterns were never findings: the earlier groups were too small to test."
 
 
+@DOWNLOADS.keeping()
 def match(
     result: Result | Pattern | str | os.PathLike[str],
     source: Any,

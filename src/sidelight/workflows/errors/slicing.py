@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from sidelight.collection import Globs, Numbers, Reading
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
 from sidelight.features.dataset import Dataset, Key, prepare
@@ -38,6 +39,7 @@ from sidelight.workflows.errors.figures import Figures
 from sidelight.workflows.errors.outcomes import GROUPS, Outcomes
 
 
+@DOWNLOADS.keeping()
 def errors(
     source: Any,
     label: Key = None,

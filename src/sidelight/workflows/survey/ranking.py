@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from sidelight.collection import Collection, Globs, Grouping, Numbers, Reading
+from sidelight.collection.downloads import DOWNLOADS
 from sidelight.collection.keys.summaries import KeySummary, summarise_keys
 from sidelight.exceptions import InputError
 from sidelight.execution.runtime import Runtime, RuntimeOptions, check_seed
@@ -64,6 +65,7 @@ class _Entry:
         return replace(design, testable=np.append(design.testable[:-1], False))
 
 
+@DOWNLOADS.keeping()
 def survey(
     source: Any,
     keys: str | Sequence[str] | None = None,
