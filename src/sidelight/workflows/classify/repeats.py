@@ -21,7 +21,7 @@ from sidelight.vision.describe import VERSION
 from sidelight.vision.fingerprint import SIDE, fingerprint
 
 _HASH_BITS = 256
-_NEAR_BITS = 8  # the bits that differ between pictures with a correlation of 0.995
+_NEAR_BITS = 16  # at a correlation of 0.995, 8 bits differ on average, give or take 3
 _PAIRS_AT_ONCE = 1 << 20
 _BATCH = 512
 _MEMORY = 256 * 2**20  # bytes of fingerprints
