@@ -35,7 +35,7 @@ def read_everything(folder: Path) -> bool:
     for item in read_collection(folder).items:
         try:
             with Path(item.path).open("rb") as file:
-                read_image(file, SIZE)
+                read_image(file, SIZE, item.display)
         except UnreadableError as error:
             failed.append(f"{item.path}: {error}")
             continue
