@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any, TypeVar
@@ -59,3 +60,8 @@ def parallel_map(
             if stop is not None:
                 stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def on_threads(runtime: Runtime) -> Callable[..., Iterator[Any]]:
+    """`parallel_map` on this machine even if there is a cluster, for tasks that share memory."""
+    return partial(parallel_map, runtime=replace(runtime, cluster=None))

@@ -1,14 +1,13 @@
 """Which images count as one observation."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sidelight.collection import Item
-from sidelight.execution.parallel import parallel_map
+from sidelight.execution.parallel import on_threads
 from sidelight.execution.runtime import Runtime
 from sidelight.learn.codes import combine, join
 from sidelight.learn.copies.finder import Copies, find_copies
@@ -47,8 +46,9 @@ def find_likeness(
     """Which of the images resemble one another, from their stacked records. It sees no group."""
     # A video's frames already count by shot, and the names of images in memory are made up.
     paths = [item.path if item.time is None and item.image is None else None for item in items]
-    threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
-    return find_copies(arrays["fingerprint"], arrays.get("embedding"), seed, paths, threads)
+    return find_copies(
+        arrays["fingerprint"], arrays.get("embedding"), seed, paths, on_threads(runtime)
+    )
 
 
 def count_units(

@@ -112,7 +112,8 @@ class Views:
 
 def _pooled(view: View) -> np.ndarray:
     """(n, d) the mean of each image's regions, weighted by their areas."""
-    weights = view.areas[:] / view.areas[:].sum(axis=1, keepdims=True)
+    areas = np.asarray(view.areas)
+    weights = areas / areas.sum(axis=1, keepdims=True)
     blocks = (slice(block.start, block.stop) for block in in_blocks(view.vectors))
     return np.vstack(
         [(weights[b, None] @ np.asarray(view.vectors[b], np.float32))[:, 0] for b in blocks]

@@ -1,15 +1,14 @@
 """Copies and bursts: among the training images, and between those and others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from sidelight.collection import Item
-from sidelight.execution.parallel import parallel_map
+from sidelight.execution.parallel import on_threads
 from sidelight.execution.runtime import Runtime
 from sidelight.features.cached import Features
 from sidelight.features.extraction import extract, store_of
@@ -105,8 +104,7 @@ def _units(prints: Features, keys: Sequence[str], seed: int, runtime: Runtime) -
     for found in store_of(_Fingerprinter(), runtime).read_many(keys):
         rows[[len(prints) + place for place in found.positions]] = found.arrays["fingerprint"]
     stack: Any = rows if isinstance(rows, np.ndarray) else LazyStack(shape, like.dtype, rows.read)
-    threads = partial(parallel_map, runtime=replace(runtime, cluster=None))
-    units = find_copies(stack, seed=seed, map=threads).units
+    units = find_copies(stack, seed=seed, map=on_threads(runtime)).units
     runtime.progress("Looking for copies", 1, 1)
     return units
 

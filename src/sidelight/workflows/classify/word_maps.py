@@ -31,11 +31,8 @@ def evidence_map(found: Occurrences) -> np.ndarray:
     centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
     spreads = (found.boxes[:, 2:] - found.boxes[:, :2]) / 4 + 0.5 / _MAP_SIDE
     bells = np.zeros((2, len(centres), _MAP_SIDE))
-    for mirrored in (
-        places,
-        -places,
-        2 - places,
-    ):  # reflected at the edges, so that flat stays flat
+    # Reflected at the edges, so that flat stays flat.
+    for mirrored in (places, -places, 2 - places):
         bells += np.exp(-0.5 * ((mirrored - centres.T[..., None]) / spreads.T[..., None]) ** 2)
     across, down = bells / bells.sum(axis=2, keepdims=True)
     placed = (down.T * found.contributions) @ across

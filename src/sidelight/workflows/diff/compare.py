@@ -150,11 +150,13 @@ class _Asked(NamedTuple):
 
 def _place_of_answer(asked: _Asked, dataset: Dataset, running: Runtime) -> Answer | None:
     """None for a result too large to keep, or if the naming model cannot be identified."""
+    if dataset.streamed:
+        return None
     try:
         revision = asked.naming.model and ModelFiles(asked.naming.model).revision
     except (InputError, OSError):
         return None
-    return None if dataset.streamed else Answer.to([asked, revision], dataset, running)
+    return Answer.to([asked, revision], dataset, running)
 
 
 def _compare(asked: _Asked, dataset: Dataset, running: Runtime) -> tuple[Result, bool]:
