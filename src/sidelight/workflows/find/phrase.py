@@ -94,7 +94,8 @@ class PhraseFinder:
         # The model's own likeness joins a drawing of a thing to its photos, which DINOv2 parts.
         joint = unit(np.hstack([vectors, unit(images - images.mean(axis=0))]))
         near = np.argsort(-joint[seeds] @ joint.T, kind="stable")
-        best = leads[near[:_SEEDS, :4]] - np.median(leads)
+        # Leads count from an image without the thing. The median one has it, if most do.
+        best = leads[near[:_SEEDS, :4]] - min(np.median(leads), 0)
         consistent = len(images) > 1 and best[:, 1:].mean() > _CONSISTENT * best[:, 0].mean()
         evidence = start + max(
             self._leads(images[near[:, :k]].mean(axis=1), text).max() - _DOUBT / np.sqrt(k)
